@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from tabqa_bench import Run, find_runs
-from tabqa_leaderboards.published import PERTURBATIONS
+from tabqa_leaderboards.paper.published import PERTURBATIONS
 
 RUNS = 200
 COMMAND = str(Path(sys.executable).with_name("tabqa-bench"))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from tabqa_leaderboards.statistics import ALPHA, Questions, change, difference, score
+from tabqa_leaderboards.analysis.statistics import ALPHA, Questions, change, difference, score
 
 TABLES = 100
 QUESTIONS_PER_TASK = {"quick": 20, "paper": 1000}

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from made_runs import chance, make_run
-from tabqa_leaderboards import sources
+from tabqa_leaderboards.analysis import sources
 
 
 def compared(cli, *args):

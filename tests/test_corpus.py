@@ -13,13 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tabqa_bench import Diagnosis, TabqaError, normalize
-from tabqa_tasks import data_files
-from tabqa_tasks.builder.__main__ import main as builder
-from tabqa_tasks.builder.source import source_folder
-from tabqa_tasks.bundled import PARTS, biotabqa_corpus, bundled_corpus
-from tabqa_tasks.data_files import DATA, read_data
-from tabqa_tasks.findings import ontology
-from tabqa_tasks.grouping import group_by_shared_findings
+from tabqa_tasks.diagnosis import data_files
+from tabqa_tasks.diagnosis.builder.__main__ import main as builder
+from tabqa_tasks.diagnosis.builder.source import source_folder
+from tabqa_tasks.diagnosis.bundled import PARTS, biotabqa_corpus, bundled_corpus
+from tabqa_tasks.diagnosis.data_files import DATA, read_data
+from tabqa_tasks.diagnosis.findings import ontology
+from tabqa_tasks.diagnosis.grouping import group_by_shared_findings
 
 SUITES = ["biotabqa", "lay", "negation", "long"]
 

@@ -16,10 +16,10 @@ from rich.cells import cell_len
 
 from made_runs import AWKWARD, chance, make_run
 from tabqa_bench import printable
-from tabqa_leaderboards.formats import as_csv, as_markdown
-from tabqa_leaderboards.latex import escape
-from tabqa_leaderboards.published import PERTURBATIONS
-from tabqa_leaderboards.sheets import Report, Sheet, column, plain
+from tabqa_leaderboards.analysis.sheets import Report, Sheet, column, plain
+from tabqa_leaderboards.paper.published import PERTURBATIONS
+from tabqa_leaderboards.render.formats import as_csv, as_markdown
+from tabqa_leaderboards.render.latex import escape
 
 TEXT = st.text("ab1 _*`\\|[]<>&:;~$#!=+-@()\"',\n\t\x1bé", min_size=1).filter(
     lambda t: t == t.strip()

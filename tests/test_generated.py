@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tabqa_bench import Query, Table
-from tabqa_plugins.generated import line_is_complete, to_answer
-from tabqa_plugins.prompts import TableFormat, opening, prompt, table_text
+from tabqa_plugins.llm.generated import line_is_complete, to_answer
+from tabqa_plugins.llm.prompts import TableFormat, opening, prompt, table_text
 
 untagged = st.text(st.sampled_from("ab .:*\n</>"))
 

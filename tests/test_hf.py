@@ -16,8 +16,8 @@ from transformers import (
 
 from conftest import TINY_BERT
 from tabqa_bench import Context, Diagnosis, Query, Table
-from tabqa_plugins.hf import HubModel
-from tabqa_plugins.prompts import prompt
+from tabqa_plugins.llm.hf import HubModel
+from tabqa_plugins.llm.prompts import prompt
 
 FLAN = "google/flan-t5-small"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from tabqa_bench import TabqaError
-from tabqa_plugins.hf.batches import SPARE_TOKENS
-from tabqa_plugins.hf.decoding import Batched, decoder_for
-from tabqa_plugins.hf.loading import load_network
-from tabqa_plugins.hf.tokens import Prompt
+from tabqa_plugins.llm.hf.batches import SPARE_TOKENS
+from tabqa_plugins.llm.hf.decoding import Batched, decoder_for
+from tabqa_plugins.llm.hf.loading import load_network
+from tabqa_plugins.llm.hf.tokens import EncodedPrompt
 from tabqa_plugins.weights import Weights
 
 START = 1
@@ -39,7 +39,7 @@ tokens = st.lists(st.integers(3, 49), min_size=1, max_size=9)
 def prompts(draw):
     prefixes = st.sampled_from([*draw(st.lists(tokens, min_size=1, max_size=2)), []])
     parts = draw(st.lists(st.tuples(prefixes, tokens), min_size=1, max_size=5))
-    return [Prompt(prefix + rest, len(prefix)) for prefix, rest in parts]
+    return [EncodedPrompt(prefix + rest, len(prefix)) for prefix, rest in parts]
 
 
 class Tiny:
@@ -89,7 +89,7 @@ def test_replies_are_greedy_and_end_on_time(tiny, batch):
 
 @torch.inference_mode()
 def test_a_reply_can_outgrow_the_room_kept_for_it(tiny):
-    batch = [Prompt([5, 6, 7, 8], 3), Prompt([5, 6, 7, 9, 10], 3)]
+    batch = [EncodedPrompt([5, 6, 7, 8], 3), EncodedPrompt([5, 6, 7, 9, 10], 3)]
     length = SPARE_TOKENS + 5
     replies = tiny.decoder.greedy(batch, lambda _: False, length)
     for prompt, reply in zip(batch, replies, strict=True):
@@ -118,7 +118,7 @@ def test_a_prefix_is_read_once_and_a_prompt_once_for_all_choices(tmp_path):
     embedding.register_forward_hook(lambda _, inputs, output: read.append(inputs[0].numel()))
     table = list(range(3, 43))
     for questions in ([[4, 5], [6, 7]], [[8, 9]]):
-        batch = [Prompt(table + question, len(table)) for question in questions]
+        batch = [EncodedPrompt(table + question, len(table)) for question in questions]
         tiny.decoder.likelihoods(batch, [[[10], [11], [12]]] * len(batch))
     assert sum(read) == len(table) + 3 * (2 + 3)
 
@@ -128,4 +128,4 @@ def test_overflow_stops_the_run(tmp_path):
     tiny = Tiny("llama", tmp_path)
     tiny.network.get_input_embeddings().weight[5] = torch.inf
     with pytest.raises(TabqaError, match="overflowed"):
-        tiny.decoder.greedy([Prompt([4, 5], 1)], lambda _: False, 3)
+        tiny.decoder.greedy([EncodedPrompt([4, 5], 1)], lambda _: False, 3)

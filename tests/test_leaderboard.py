@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from made_runs import chance, make_run
-from tabqa_leaderboards import boards, sources
-from tabqa_leaderboards.published import PERTURBATIONS
-from tabqa_leaderboards.summary import run_summary
+from tabqa_leaderboards.analysis import boards, sources
+from tabqa_leaderboards.analysis.summary import run_summary
+from tabqa_leaderboards.paper.published import PERTURBATIONS
 
 RESULTS = Path("results")
 QUICK = "This is the quick profile; --profile paper runs the paper's recipe."
@@ -170,7 +170,7 @@ def test_a_leaderboard_and_a_summary_import_nothing_heavy(cli):
     for call in (["run", "--model", "overlap"], ["leaderboard"]):
         imports = cli.start(*call, env={"PYTHONPROFILEIMPORTTIME": "1"}).communicate()[1]
         loaded = {line.split("|")[-1].strip() for line in imports.splitlines()}
-        assert "tabqa_leaderboards.statistics" in loaded
+        assert "tabqa_leaderboards.analysis.statistics" in loaded
         assert not loaded & {"torch", "sklearn", "scipy.stats", "matplotlib", "jinja2"}
 
 

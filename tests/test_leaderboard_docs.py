@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from tabqa_leaderboards.sources import reference_runs
+from tabqa_leaderboards.analysis.sources import reference_runs
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"<!-- (tabqa-bench [^\n]+) -->\n.*?<!-- end -->", re.DOTALL)

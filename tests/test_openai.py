@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tabqa_bench import UsageError
-from tabqa_plugins.openai_server import HOSTED, PROBE, ServedModel
+from tabqa_plugins.llm.openai_server import HOSTED, PROBE, ServedModel
 
 KEY = "sk-test-0123456789abcdef"
 

@@ -7,9 +7,9 @@ import pytest
 
 from made_runs import CROSS, chance, make_run
 from tabqa_bench.benchmark import PROFILE_LIMITS
-from tabqa_leaderboards.findings import verdicts
-from tabqa_leaderboards.grid import Grid
-from tabqa_leaderboards.published import MEANINGLESS
+from tabqa_leaderboards.paper.findings import verdicts
+from tabqa_leaderboards.paper.grid import PaperGrid
+from tabqa_leaderboards.paper.published import MEANINGLESS
 
 
 def grid_of(folder, rates, seeds=3, losses=(0.0, 0.0), **fields):
@@ -50,7 +50,7 @@ AS_IN_THE_PAPER = {
 
 
 def outcomes(runs):
-    (sheet,) = verdicts(Grid(runs)).sheets
+    (sheet,) = verdicts(PaperGrid(runs)).sheets
     return list({row["finding"]: row["verdict"] for row in sheet.data()}.values()), sheet.data()
 
 

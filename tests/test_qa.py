@@ -8,7 +8,7 @@ import pytest
 
 from conftest import write_model
 from tabqa_bench import Diagnosis, Sources, Table
-from tabqa_tasks.bundled import biotabqa_corpus
+from tabqa_tasks.diagnosis.bundled import biotabqa_corpus
 from tabqa_tasks.question_files import OwnQuestions
 
 CITIES = {"columns": ["City", "Size"], "rows": [["Zürich", 88], ["Rome, Italy", 1.5], ["Ur", None]]}

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from conftest import SHARED_DATA
 from tabqa_bench import Corpus, Diagnosis, Sources, Table, UsageError
-from tabqa_tasks.bundled import biotabqa_corpus
-from tabqa_tasks.readers import with_user_tables
-from tabqa_tasks.readers.lists import split_at_commas
+from tabqa_tasks.diagnosis.bundled import biotabqa_corpus
+from tabqa_tasks.user_files import with_user_tables
+from tabqa_tasks.user_files.lists import split_at_commas
 
 ROWS = [
     Diagnosis("Influenza", ("fever", "dry cough", "muscle pain"), ("red throat", "tachycardia")),

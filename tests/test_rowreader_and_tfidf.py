@@ -15,11 +15,11 @@ from tabqa_bench import Context, Diagnosis, Example, Query, Table, UsageError
 from tabqa_bench.benchmark import Benchmark, Selection, load_corpus
 from tabqa_bench.registry import open_registry
 from tabqa_plugins import resumable
-from tabqa_plugins.row_picker import answer_rows
-from tabqa_plugins.rowreader import RowReader
-from tabqa_plugins.rowreader.labels import find_phrases
-from tabqa_plugins.rowreader.parsing import parse
-from tabqa_plugins.tfidf import Tfidf
+from tabqa_plugins.rows.row_picker import answer_rows
+from tabqa_plugins.rows.rowreader import RowReader
+from tabqa_plugins.rows.rowreader.labels import find_phrases
+from tabqa_plugins.rows.rowreader.parsing import parse
+from tabqa_plugins.rows.tfidf import Tfidf
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MODELS = {"rowreader": lambda **options: RowReader(MINILM, **options), "tfidf": Tfidf}
@@ -176,7 +176,7 @@ def test_rowreader_refuses_text_that_it_would_have_to_cut(trained):
 
 def test_an_interrupted_fit_ends_with_the_same_files(tmp_path, monkeypatch):
     examples, _ = examples_and_questions("negation", 96)
-    monkeypatch.setattr("tabqa_plugins.rowreader.training.TEXTS_PER_STEP", 400)
+    monkeypatch.setattr("tabqa_plugins.rows.rowreader.training.TEXTS_PER_STEP", 400)
     steps = []
 
     def fit(folder, stop_at=None):

@@ -25,7 +25,7 @@ from tabqa_plugins.span.network import PaddedNetwork
 from tabqa_plugins.span.packed import PackedNetwork
 from tabqa_plugins.span.recipe import RECIPES
 from tabqa_plugins.span.training import Learner, label_examples
-from tabqa_plugins.span.windows import Prompt, Windower, best_span
+from tabqa_plugins.span.windows import SpanInput, Windower, best_span
 from tabqa_plugins.weights import Weights
 
 SQUAD_MODEL = RECIPES["quick"].backbone
@@ -96,7 +96,7 @@ words = st.lists(st.sampled_from(["Ménière", "[SEP]", "x-ray", "(a),", "b"]), 
 @given(st.lists(st.tuples(words, words), min_size=1, max_size=6), st.integers(0, 99))
 def test_windows_cover_every_cell_and_spans_stay_inside_one(narrow, rows, seed):
     table = Table(("one", "two"), rows)
-    (windows,) = narrow.windows([Prompt("why?", "Context:", table, ", Instruction: none")])
+    (windows,) = narrow.windows([SpanInput("why?", "Context:", table, ", Instruction: none")])
     covered = {at for w in windows for at in range(w.candidates.start, w.candidates.stop)}
     assert bool(windows) == any(cell for row in rows for cell in row)
     for window in windows:
@@ -112,7 +112,7 @@ def test_windows_cover_every_cell_and_spans_stay_inside_one(narrow, rows, seed):
 
 
 def test_a_question_that_leaves_no_room_is_an_error_and_is_not_cut(narrow):
-    (reason,) = narrow.windows([Prompt("why " * 60, "", Table(("a",), [("b",)]), "")])
+    (reason,) = narrow.windows([SpanInput("why " * 60, "", Table(("a",), [("b",)]), "")])
     assert "no room" in reason
 
 

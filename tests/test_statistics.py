@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from simulation import CASES, QUESTIONS_PER_TASK, TASKS, World, rates
-from tabqa_leaderboards.statistics import (
+from tabqa_leaderboards.analysis.statistics import (
     Questions,
     change,
     difference,

@@ -9,8 +9,8 @@ import pytest
 
 from conftest import write_model
 from tabqa_bench import Diagnosis, PerturbationContext, Query, Sources, Table, UsageError
-from tabqa_tasks.distractors import add_rows
-from tabqa_tasks.suites import Lay, Negation
+from tabqa_tasks.diagnosis.distractors import add_rows
+from tabqa_tasks.diagnosis.suites import Lay, Negation
 
 LACKS_ONE = """
     def predict(self, queries):

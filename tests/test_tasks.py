@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tabqa_bench import Diagnosis, Sources, Table
-from tabqa_tasks import plugin
-from tabqa_tasks.bundled import PARTS, biotabqa_corpus
-from tabqa_tasks.sampling import shuffled, take_turns
+from tabqa_tasks.diagnosis import plugin
+from tabqa_tasks.diagnosis.bundled import PARTS, biotabqa_corpus
+from tabqa_tasks.diagnosis.sampling import shuffled, take_turns
 
 TASKS = plugin.tabqa_tasks()
 

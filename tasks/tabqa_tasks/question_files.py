@@ -11,8 +11,8 @@ class WikiTableQuestions(Suite):
     takes = ("data",)
 
     def load(self, sources: Sources) -> Corpus:
-        from tabqa_tasks.bundled import biotabqa_corpus
-        from tabqa_tasks.readers.wtq import wtq_corpus
+        from tabqa_tasks.datasets.wtq import wtq_corpus
+        from tabqa_tasks.diagnosis.bundled import biotabqa_corpus
 
         data = _data(sources, "wtq", "FOLDER, a copy of github.com/ppasupat/WikiTableQuestions")
         return wtq_corpus(biotabqa_corpus(), data)
@@ -24,8 +24,8 @@ class OwnQuestions(Suite):
     takes = ("data", "encoding")
 
     def load(self, sources: Sources) -> Corpus:
-        from tabqa_tasks.bundled import biotabqa_corpus
-        from tabqa_tasks.readers.qa import qa_corpus
+        from tabqa_tasks.diagnosis.bundled import biotabqa_corpus
+        from tabqa_tasks.user_files.qa import qa_corpus
 
         data = _data(sources, "qa", "FILE: JSONL with a question, a table and an answer a line")
         return qa_corpus(biotabqa_corpus(), data, sources.encoding)
@@ -33,7 +33,7 @@ class OwnQuestions(Suite):
 
 def wtq_accuracy(prediction: str, answers: tuple[str, ...]) -> float:
     """The official WikiTableQuestions accuracy: the same set of texts, numbers and dates."""
-    from tabqa_tasks.readers.wtq_accuracy import accuracy
+    from tabqa_tasks.datasets.wtq_accuracy import accuracy
 
     return accuracy(prediction, answers)
 

@@ -33,8 +33,8 @@ def compare(a: str, b: str, perturb: str, everything: bool, format: str) -> None
       tabqa-bench compare random overlap
       tabqa-bench compare mtm_biotabqa_split1 inmtm_biotabqa_split1 --format json
     """
-    from tabqa_leaderboards import comparison
-    from tabqa_leaderboards.sources import open_run
+    from tabqa_leaderboards.analysis import comparison
+    from tabqa_leaderboards.analysis.sources import open_run
 
     listed = None if everything or format == "json" else LISTED
     comparison.compare(open_run(a), open_run(b), perturb, listed, format)

@@ -55,17 +55,19 @@ def leaderboard(
       tabqa-bench leaderboard --by task --paper --split 1 --format latex
       tabqa-bench leaderboard --format html > leaderboard.html
     """
-    from tabqa_leaderboards import formats, grid, sources, views
+    from tabqa_leaderboards.analysis import sources, views
+    from tabqa_leaderboards.paper import grid
+    from tabqa_leaderboards.render import formats
 
     boards = sources.gather(
         folders, not no_reference, dict(only), say, lambda run: not report or grid.in_grid(run)
     )
     if report:
-        from tabqa_leaderboards.paper import write_report
+        from tabqa_leaderboards.paper.report import write_report
 
         write_report([run for board in boards for row in board.rows for run in row.runs], report)
     elif format == "html":
-        from tabqa_leaderboards.page import render
+        from tabqa_leaderboards.render.page import render
 
         click.echo(render(views.leaderboard(boards, by, metric, paper), boards, say))
     else:

@@ -40,7 +40,7 @@ def size_text(size: int) -> str:
 
 def print_runs(runs: Sequence[Run], output_format: str) -> None:
     """Say where new runs are, and print their table."""
-    from tabqa_leaderboards.summary import run_summary
+    from tabqa_leaderboards.analysis.summary import run_summary
 
     for run in runs:
         inside = run.path.is_relative_to(Path.cwd())

@@ -59,7 +59,7 @@ def reproduce(**values: Any) -> None:
     runs = run_grids([first, others], setup)
     say(f"Wrote {len(runs)} runs to {setup.out}")
 
-    from tabqa_leaderboards.paper import write_report
+    from tabqa_leaderboards.paper.report import write_report
 
     write_report(runs, report)
     exit_on_errors(runs)

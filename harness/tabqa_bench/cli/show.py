@@ -28,8 +28,8 @@ def show(
     """
     if limit and not wrong:
         raise click.UsageError("--limit counts the misses that --wrong prints; add --wrong.")
-    from tabqa_leaderboards import slices
-    from tabqa_leaderboards.sources import open_run
+    from tabqa_leaderboards.analysis import slices
+    from tabqa_leaderboards.analysis.sources import open_run
 
     if wrong:
         slices.show_wrong(open_run(run), perturb, task, limit, format)

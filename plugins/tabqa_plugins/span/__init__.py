@@ -11,7 +11,7 @@ from tabqa_plugins.weights import Weights
 
 if TYPE_CHECKING:
     from tabqa_plugins.span.pace import Pace
-    from tabqa_plugins.span.windows import Prompt
+    from tabqa_plugins.span.windows import SpanInput
 
 PAPER_SPLIT_EXAMPLES = 155_158
 FEWEST_TASK_EXAMPLES = 16
@@ -22,11 +22,11 @@ class SpanModel(Model):
 
     reads: tuple[str, ...] = ("question", "table")
 
-    def prompt(self, query: Query) -> "Prompt":
+    def prompt(self, query: Query) -> "SpanInput":
         """The text around the table."""
-        from tabqa_plugins.span.windows import Prompt
+        from tabqa_plugins.span.windows import SpanInput
 
-        return Prompt(f"Question: {query.question},", "Context:", query.table, "")
+        return SpanInput(f"Question: {query.question},", "Context:", query.table, "")
 
     def predict(self, queries: Sequence[Query]) -> Iterator[str | Answer | None]:
         return self._reader.answers([self.prompt(query) for query in queries])
@@ -120,7 +120,7 @@ class InMtm(Mtm):
 
     reads = ("question", "table", "instruction")
 
-    def prompt(self, query: Query) -> "Prompt":
+    def prompt(self, query: Query) -> "SpanInput":
         suffix = query.instruction and f", Instruction: {query.instruction}"
         return super().prompt(query)._replace(suffix=suffix)
 
@@ -134,7 +134,7 @@ class HubQa(SpanModel):
     def revision(self) -> str:
         return self._weights.revision
 
-    def prompt(self, query: Query) -> "Prompt":
+    def prompt(self, query: Query) -> "SpanInput":
         # Such checkpoints were trained on a bare question and context.
         return super().prompt(query)._replace(question=query.question, lead="")
 

@@ -11,7 +11,7 @@ from tabqa_plugins.span.network import MAX_TOKENS, make_network
 from tabqa_plugins.span.reader import window_logits
 from tabqa_plugins.span.recipe import Recipe
 from tabqa_plugins.span.training import Learner, label_examples
-from tabqa_plugins.span.windows import Prompt, Windower
+from tabqa_plugins.span.windows import SpanInput, Windower
 from tabqa_plugins.weights import Weights
 
 
@@ -28,7 +28,7 @@ def measure_pace(backbone: Weights, recipe: Recipe, instructed: bool, context: C
     model = AutoModelForQuestionAnswering.from_config(backbone.load(AutoConfig))
     windower = Windower(backbone.load(AutoTokenizer), MAX_TOKENS)
     table = Table.of_diagnoses([Diagnosis("name " * 10, ("pain",) * 9, ("rash",) * 7)] * 5)
-    prompt = Prompt("word " * 25, "Context:", table, " word" * 60 * instructed)
+    prompt = SpanInput("word " * 25, "Context:", table, " word" * 60 * instructed)
     batch = label_examples(windower, [prompt], [("name",)]) * recipe.batch_size
     learner = Learner(model, windower.second_type, recipe, 100, context)
     example = _seconds(lambda: learner.step(batch).item()) / len(batch)

@@ -18,7 +18,7 @@ from tabqa_plugins.span.network import (
     micro_batches,
     shrinking,
 )
-from tabqa_plugins.span.windows import Prompt, Window, best_span
+from tabqa_plugins.span.windows import SpanInput, Window, best_span
 from tabqa_plugins.weights import Weights
 
 
@@ -29,7 +29,7 @@ class SpanReader:
         model, _, self._windower = load_pretrained(weights, needs_head=True)
         self._network = make_network(model, self._windower.second_type, context, training=False)
 
-    def answers(self, prompts: Sequence[Prompt]) -> Iterator[str | Answer | None]:
+    def answers(self, prompts: Sequence[SpanInput]) -> Iterator[str | Answer | None]:
         """For each prompt, the best span of any of its windows."""
         by_prompt = list(self._windower.windows(prompts))
         windows = [window for each in by_prompt if not isinstance(each, str) for window in each]

@@ -17,7 +17,7 @@ from tabqa_bench import Context, Table, TabqaError, UsageError
 from tabqa_plugins.resumable import resumable_steps
 from tabqa_plugins.span.network import load_pretrained, make_network, micro_batches, shrinking
 from tabqa_plugins.span.recipe import Recipe
-from tabqa_plugins.span.windows import Prompt, Window, Windower, label
+from tabqa_plugins.span.windows import SpanInput, Window, Windower, label
 from tabqa_plugins.weights import Weights
 
 # All of an example's windows are in memory at once. A table of 50 rows has about 7.
@@ -37,7 +37,7 @@ class Labelled(NamedTuple):
 
 def fine_tune(
     backbone: Weights,
-    prompts: Sequence[Prompt],
+    prompts: Sequence[SpanInput],
     answers: Sequence[tuple[str, ...]],
     recipe: Recipe,
     context: Context,
@@ -135,7 +135,7 @@ def span_loss(logits: Tensor, examples: Sequence[Labelled]) -> Tensor:
 
 
 def label_examples(
-    windower: Windower, prompts: Sequence[Prompt], answers: Sequence[tuple[str, ...]]
+    windower: Windower, prompts: Sequence[SpanInput], answers: Sequence[tuple[str, ...]]
 ) -> list[Labelled]:
     """Tokenise examples and find their answers. One that cannot be learnt from is an error."""
 

@@ -17,7 +17,7 @@ FEWEST_TABLE_TOKENS = 32
 TEXTS_PER_CALL = 4096
 
 
-class Prompt(NamedTuple):
+class SpanInput(NamedTuple):
     """The model's input is the pair (question, lead + table + suffix)."""
 
     question: str
@@ -109,7 +109,7 @@ class Windower:
         self.second_type: int = pair.type_ids[own[-1]]
         self._table_tokens = lru_cache(maxsize=2048)(self._tokenize_table)
 
-    def windows(self, prompts: Sequence[Prompt]) -> Iterator[list[Window] | str]:
+    def windows(self, prompts: Sequence[SpanInput]) -> Iterator[list[Window] | str]:
         """Each prompt's windows, or the reason why it can have none."""
         for start in range(0, len(prompts), TEXTS_PER_CALL):
             some = prompts[start : start + TEXTS_PER_CALL]

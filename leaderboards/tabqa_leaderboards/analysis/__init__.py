@@ -1,0 +1,1 @@
+"""Runs in, plain data out. Nothing here prints."""

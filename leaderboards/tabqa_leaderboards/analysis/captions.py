@@ -1,0 +1,112 @@
+"""What every table of a board says about itself: its title, its context and its cautions."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tabqa_bench import Run, RunInfo, UsageError
+from tabqa_leaderboards.analysis.boards import Board, ModelRow
+from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell, change_cell, legend
+from tabqa_leaderboards.analysis.statistics import Scope
+
+INTERVALS = "Ranges and ± are 95% intervals, clustered by table."
+ONE_TABLE = (
+    "With one table, the intervals treat its questions as independent and say nothing about "
+    "other tables."
+)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def title(board: Board, subject: str = "") -> str:
+    info, questions = board.info, board.questions
+    return (
+        f"{subject or metric(info).capitalize()}: {board.name}, "
+        f"{count(int(questions.asked.sum()), 'question')} on "
+        f"{count(questions.table_count, 'table')}"
+    )
+
+
+def metric(info: RunInfo) -> str:
+    return info.metric.replace("_", " ")
+
+
+def context(board: Board) -> dict[str, Any]:
+    names = ("suite", "test_file", "split", "profile", "part", "metric", "questions_fingerprint")
+    sizes = {"questions": int(board.questions.asked.sum()), "tables": board.questions.table_count}
+    return {name: getattr(board.info, name) for name in names} | sizes
+
+
+def model_cell(row: ModelRow) -> SheetCell:
+    remarks = ["ref"] * row.reference + [f"{len(row.seeds)} seeds"] * (len(row.seeds) > 1)
+    return SheetCell(row.label, row.label, ", ".join(remarks))
+
+
+def fewer_seeds(row: ModelRow, perturbation: str) -> str:
+    """The number of the perturbation's seeds, if it is not the row's."""
+    number = len(row.seeds_under(perturbation))
+    return count(number, "seed") if number < len(row.seeds) else ""
+
+
+def change_of(row: ModelRow, scope: Scope, perturbation: str) -> SheetCell:
+    """The change under a perturbation, with the seeds that it rests on."""
+    cell = change_cell(row.change(scope, perturbation))
+    cell.value["seeds"] = row.seeds_under(perturbation)
+    if fewer := fewer_seeds(row, perturbation):
+        cell.detail += f" ({fewer})"
+    return cell
+
+
+def identity(row: ModelRow) -> dict[str, SheetCell]:
+    """The cells that say which model a row is about."""
+    return {
+        "model": model_cell(row),
+        "reference": SheetCell(value=row.reference),
+        "training_file": SheetCell(value=row.info.training_file),
+        "seeds": SheetCell(value=list(row.seeds)),
+    }
+
+
+def model_context(row: ModelRow) -> dict[str, Any]:
+    """`identity`, for a table that is about one model."""
+    return {key: cell.value for key, cell in identity(row).items()}
+
+
+def report(sheets: list[Sheet], boards: Sequence[Board], notes: Iterable[str] = ()) -> Report:
+    """The sheets, with the notes that they share."""
+    rows = [row for board in boards for row in board.rows]
+    single = [board.questions.table_count == 1 for board in boards]
+    applies = {
+        INTERVALS: not all(single),
+        ONE_TABLE: any(single),
+        "A row of several seeds is their mean, and its interval includes their spread.": any(
+            len(row.seeds) > 1 for row in rows
+        ),
+        "A perturbation with fewer seeds is compared with the controls of those seeds alone.": any(
+            fewer_seeds(row, name) for row in rows for name in row.perturbations
+        ),
+        "A question on which the model failed is an error, and counts as wrong.": any(
+            row.errors for row in rows
+        ),
+        "ref: a reference run that ships with tabqa-bench.": any(row.reference for row in rows),
+    }
+    shared = [note for note, holds in applies.items() if holds]
+    infos = [board.info for board in boards]
+    return Report(sheets, [*shared, *notes, *legend(sheets), *cautions(infos)])
+
+
+def check_perturbation(run: Run, name: str) -> None:
+    names = dict.fromkeys(tally.perturbation for tally in run.tallies)
+    if name not in names:
+        raise UsageError(f"{run.path} has no perturbation {name!r}. It has: {', '.join(names)}.")
+
+
+def cautions(infos: Sequence[RunInfo]) -> list[str]:
+    """The lines that end a result which is not one to publish."""
+    lines = []
+    if any(info.part == "dev" for info in infos):
+        lines.append("dev: scored on the development tables (--dev), not on the test tables.")
+    if any(info.profile == "quick" for info in infos):
+        lines.append("This is the quick profile; --profile paper runs the paper's recipe.")
+    return lines

@@ -1,0 +1,48 @@
+"""Reading the answers to single questions, for the reports that scores alone cannot give."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tabqa_bench import Prediction, Run, Table, TabqaError
+from tabqa_leaderboards.analysis import captions
+from tabqa_leaderboards.analysis.statistics import Array
+
+MISSES = {
+    "wrong_row": "wrong row",
+    "no_diagnosis": "no diagnosis",
+    "wrong_answer": "wrong answer",
+    "no_answer": "no answer",
+    "error": "error",
+}
+
+
+def under(run: Run, perturbation: str) -> list[Prediction]:
+    captions.check_perturbation(run, perturbation)
+    return [record for record in run.predictions() if record["perturbation"] == perturbation]
+
+
+def kind_of_miss(record: Prediction) -> str:
+    """A key of `MISSES`."""
+    if "error" in record:
+        return "error"
+    if record["prediction"] is None:
+        return "no_answer"
+    if "answer_row" not in record:
+        return "wrong_answer"
+    return "wrong_row" if "predicted_row" in record else "no_diagnosis"
+
+
+def table_of(record: Prediction, tables: dict[str, Table], path: Path) -> Table:
+    if record["table_digest"] not in tables:
+        raise TabqaError(f"{path} is damaged: the table of question {record['id']} is missing.")
+    return tables[record["table_digest"]]
+
+
+def counted(answers: Sequence[tuple[str, *tuple[bool, ...]]]) -> tuple[list[str], list[Array]]:
+    """From each question's table and flags: the tables, then their questions and flags counted."""
+    tables, *flags = zip(*answers, strict=True)
+    numbers = {table: number for number, table in enumerate(dict.fromkeys(tables))}
+    cells = [numbers[table] for table in tables]
+    return list(numbers), [np.bincount(cells, weights) for weights in (None, *flags)]

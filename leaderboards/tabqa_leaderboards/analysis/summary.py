@@ -1,0 +1,73 @@
+"""The table that ends `run` and `score`."""
+
+import sys
+from collections.abc import Sequence
+
+from tabqa_bench import CONTROL, Run, printable
+from tabqa_leaderboards.analysis import captions
+from tabqa_leaderboards.analysis.boards import Board, ModelRow, boards_of
+from tabqa_leaderboards.analysis.sheets import (
+    Sheet,
+    SheetCell,
+    column,
+    extra,
+    mark_significant,
+    plain,
+    score_cell,
+)
+from tabqa_leaderboards.analysis.statistics import score
+from tabqa_leaderboards.render.formats import emit
+
+WORTH_SHOWING = 0.02
+"""Another metric gets columns if it is this far from the main one. JSON and CSV always have it."""
+
+
+def run_summary(runs: Sequence[Run], format: str = "rich") -> None:
+    """Print each model's control, and under it each perturbation with its paired change."""
+    boards = boards_of(runs)
+    for message in (message for board in boards for message in board.messages):
+        print(printable(message), file=sys.stderr)
+    emit(captions.report([_sheet(board) for board in boards], boards), format)
+
+
+def _sheet(board: Board) -> Sheet:
+    perturbed = any(row.perturbations for row in board.rows)
+    names = [(row, name) for row in board.rows for name in [CONTROL, *row.perturbations]]
+    metrics = sorted(board.metrics - {board.info.metric})
+    lines = [_line(board, row, name, metrics) for row, name in names]
+    columns = [column("model", names=True), *[column("perturbation", names=True)] * perturbed]
+    for group in board.groups:
+        columns += [column(group), *[column(f"{group}_change", "change")] * perturbed]
+    columns.append(column("errors"))
+    for metric in metrics:
+        pairs = [(f"{group}_{metric}", group) for group in board.groups]
+        if any(_differs(line[key], line[group]) for line in lines for key, group in pairs):
+            columns += [extra(key, metric, group) for key, group in pairs]
+    sheet = Sheet(captions.title(board), columns, lines, captions.context(board))
+    if perturbed:
+        sheet.breaks = {place for place, (_, name) in enumerate(names) if name == CONTROL} - {0}
+    mark_significant(sheet.cells())
+    return sheet
+
+
+def _line(board: Board, row: ModelRow, name: str, metrics: Sequence[str]) -> dict[str, SheetCell]:
+    outcomes = row.outcomes(name)
+    line = captions.identity(row)
+    line["seeds"] = SheetCell(value=row.seeds_under(name))
+    line["perturbation"] = SheetCell("none (control)" if name == CONTROL else name, name)
+    if name != CONTROL:
+        line["model"] = SheetCell(value=row.label)
+    for group, tasks in board.groups.items():
+        scope = board.scopes[group]
+        line[group] = score_cell(score(row.sample(scope, name)), row.seen(tasks))
+        if name != CONTROL:
+            line[f"{group}_change"] = captions.change_of(row, scope, name)
+        for metric in metrics:
+            line[f"{group}_{metric}"] = plain(row.metric(metric, tasks, name), ".3f")
+    line["errors"] = plain(sum(outcome.errors for outcome in outcomes), ",")
+    line["runs"] = SheetCell(value=[str(outcome.run.path) for outcome in outcomes])
+    return line
+
+
+def _differs(other: SheetCell, main: SheetCell) -> bool:
+    return bool(other.text) and abs(float(other.text) - float(main.text)) >= WORTH_SHOWING

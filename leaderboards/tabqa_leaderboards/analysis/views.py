@@ -1,0 +1,242 @@
+"""The three shapes of a leaderboard: by model, by task and by perturbation."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from tabqa_bench import CONTROL, TabqaError, UsageError, unknown_name
+from tabqa_leaderboards.analysis import captions
+from tabqa_leaderboards.analysis.boards import ALL, Board, ModelRow, in_usual_order
+from tabqa_leaderboards.analysis.sheets import (
+    Column,
+    Report,
+    Sheet,
+    SheetCell,
+    column,
+    extra,
+    mark_significant,
+    plain,
+    score_cell,
+)
+from tabqa_leaderboards.analysis.statistics import ranks, score
+from tabqa_leaderboards.paper import published
+from tabqa_leaderboards.paper.published import Published
+
+RANKS = (
+    "Ranked by the mean of all tasks. Models that a paired test cannot tell apart (Holm, 5%) "
+    "share a rank."
+)
+CHANGES = "A change is the score under a perturbation less the same run's control."
+
+
+def leaderboard(
+    boards: Sequence[Board], by: str = "model", metrics: Sequence[str] = (), paper: bool = False
+) -> Report:
+    """The sheets of all boards in one shape."""
+    if not boards:
+        raise TabqaError(
+            "There are no runs to rank. Make one with: tabqa-bench run --model overlap"
+        )
+    known = sorted({name for board in boards for name in board.metrics})
+    for name in set(metrics).difference(known):
+        raise unknown_name("metric", name, known)
+    if metrics and by != "model":
+        raise UsageError("--metric adds columns to the table by model; leave out --by.")
+    figures = Published() if paper else None
+    sheets = []
+    for board in boards:
+        beside = figures if _covered(board) else None
+        if by == "model":
+            sheets.append(by_model(board, metrics, beside))
+        elif by == "task":
+            sheets.append(by_task(board, beside))
+        else:
+            perturbed = (row for row in best_first(board) if row.perturbations)
+            sheets += [by_perturbation(board, row, beside) for row in perturbed]
+    if not sheets:
+        raise UsageError("None of these runs has a perturbation. Add one with: run --perturb NAME")
+    perturbed_rows = any(row.perturbations for board in boards for row in board.rows)
+    notes = [RANKS] * (by == "model") + [CHANGES] * (perturbed_rows and by != "task")
+    if paper:
+        whole = all(published.is_whole(*group) for b in boards for group in b.groups.items())
+        notes += [published.NOTE] * any(map(_covered, boards))
+        notes += [published.LEFT_OUT] * (not (whole and all(map(_covered, boards))))
+    return captions.report(sheets, boards, notes)
+
+
+def _covered(board: Board) -> bool:
+    return published.covers(row.info for row in board.rows)
+
+
+def best_first(board: Board) -> list[ModelRow]:
+    return sorted(board.rows, key=lambda row: (-row.sample(board.scopes[ALL]).value, row.label))
+
+
+def by_model(board: Board, metrics: Sequence[str] = (), paper: Published | None = None) -> Sheet:
+    rows = best_first(board)
+    places = ranks([row.sample(board.scopes[ALL]) for row in rows])
+    lines = [
+        {"rank": plain(rank)} | _model_line(board, row, metrics)
+        for rank, row in zip(places, rows, strict=True)
+    ]
+    names = in_usual_order({name for row in rows for name in row.perturbations})
+    columns = [
+        column("rank", names=True),
+        column("model", names=True),
+        *[column(ALL)] * (len(board.groups) > 1),
+        *map(column, board.groups),
+        column("errors"),
+        column("train_seconds", "train"),
+        column("questions_per_second", "q/s"),
+        *(extra(f"{group}_{name}", name, group) for name in metrics for group in board.groups),
+        *(extra(f"change_{name}", name, "change") for name in names),
+    ]
+    sheet = Sheet(captions.title(board), columns, lines, captions.context(board))
+    mark_significant(sheet.cells())
+    _set_off_own(sheet, rows)
+    if paper:
+        sheet.breaks.add(len(lines))
+        for model, label in published.MODELS.items():
+            means = {g: paper.mean(model, board.info.split, g, t) for g, t in board.groups.items()}
+            start = {"model": SheetCell(label, label, "paper"), "paper": SheetCell(value=True)}
+            lines += [start | means] * any(mean.text for mean in means.values())
+    return sheet
+
+
+def _set_off_own(sheet: Sheet, rows: Sequence[ModelRow]) -> None:
+    """Make the user's rows easy to find among reference rows; if there are none, say so once."""
+    if all(row.reference for row in rows):
+        sheet.title += " (ref)"
+        for line, row in zip(sheet.rows, rows, strict=True):
+            line["model"] = captions.model_cell(replace(row, reference=False))
+    elif any(row.reference for row in rows):
+        for place, row in enumerate(rows):
+            sheet.rows[place]["model"].bold = not row.reference
+            if place and row.reference != rows[place - 1].reference:
+                sheet.breaks.add(place)
+
+
+def _model_line(board: Board, row: ModelRow, metrics: Sequence[str]) -> dict[str, SheetCell]:
+    line = captions.identity(row)
+    overall = score_cell(score(row.sample(board.scopes[ALL])), row.seen(board.tasks))
+    line[ALL] = SheetCell(overall.text, overall.value)
+    for group, tasks in board.groups.items():
+        line[group] = score_cell(score(row.sample(board.scopes[group])), row.seen(tasks))
+        line |= {f"{group}_{name}": plain(row.metric(name, tasks), ".3f") for name in metrics}
+    for name in row.perturbations:
+        line[f"change_{name}"] = captions.change_of(row, board.scopes[ALL], name)
+    infos = [outcome.run.info for outcome in row.outcomes()]
+    seconds = _mean(info.train_seconds for info in infos)
+    speed = _mean(info.questions_per_second for info in infos)
+    return line | {
+        "errors": plain(row.errors, ","),
+        "train_seconds": SheetCell(_duration(seconds), seconds),
+        "questions_per_second": SheetCell(_rate(speed), speed),
+        "hardware": SheetCell(
+            value=sorted({f"{info.device} ({info.processor})" for info in infos})
+        ),
+        "runs": SheetCell(
+            value=[run.path.name if row.reference else str(run.path) for run in row.runs]
+        ),
+    }
+
+
+def task_scores(board: Board, rows: Sequence[ModelRow]) -> list[list[SheetCell]]:
+    """For each task, then for each group, a cell for each of the rows."""
+    parts = [([task], board.task_scopes[task], False) for task in board.tasks]
+    parts += [(tasks, board.scopes[group], True) for group, tasks in board.groups.items()]
+    return [
+        [score_cell(score(row.sample(scope)), row.seen(tasks), interval) for row in rows]
+        for tasks, scope, interval in parts
+    ]
+
+
+def embolden_best(cells: Sequence[SheetCell]) -> None:
+    best = max((cell.number or 0 for cell in cells), default=0)
+    for cell in cells:
+        cell.bold = len(cells) > 1 and cell.number == best
+
+
+def by_task(board: Board, paper: Published | None = None) -> Sheet:
+    """The shape of the paper's Table 3."""
+    rows = best_first(board)
+    columns = [column("task", names=True), column("group", names=True)]
+    columns += [Column(str(at), captions.model_cell(row)) for at, row in enumerate(rows)]
+    models = published.MODELS if paper else {}
+    columns += [column(model, label, "paper") for model, label in models.items()]
+    names = [(task, tally.group) for task, tally in board.tasks.items()]
+    lines, records = [], []
+    for (task, group), cells in zip(
+        [*names, *((None, group) for group in board.groups)], task_scores(board, rows), strict=True
+    ):
+        embolden_best(cells)
+        start = {"task": SheetCell("mean" if task is None else task, task), "group": plain(group)}
+        line = start | {str(at): cell for at, cell in enumerate(cells)}
+        for row, cell in zip(rows, cells, strict=True):
+            records.append(start | captions.identity(row) | {"score": cell})
+        printed = paper.line(board.info.split, task, group, board.groups[group]) if paper else {}
+        for model, cell in printed.items():
+            line[model] = cell
+            source = {"model": plain(models[model]), "paper": SheetCell(value=True)}
+            records.append(start | source | {"score": cell})
+        lines.append(line)
+    title = captions.title(board)
+    return Sheet(title, columns, lines, captions.context(board), [], {len(names)}, records)
+
+
+def by_perturbation(board: Board, row: ModelRow, paper: Published | None = None) -> Sheet:
+    """The shape of the paper's Table 5, for one model: cross tasks first."""
+    names = [CONTROL, *row.perturbations]
+    if (row.info.model, board.info.split) != ("inmtm", "1"):
+        paper = None
+    columns = [column("task", names=True)]
+    columns.append(column(f"under_{CONTROL}", "control"))
+    columns += [column(f"under_{n}", n, captions.fewer_seeds(row, n)) for n in row.perturbations]
+    model = captions.model_cell(row)
+    title = captions.title(board, f"{model.text}{model.aside}, {captions.metric(board.info)}")
+    sheet = Sheet(title, columns, [], captions.context(board) | captions.model_context(row))
+
+    def add(task: SheetCell, group: str, figure: str, cells: dict[str, SheetCell]) -> None:
+        for name, cell in cells.items() if figure == "score" else ():
+            cell.value["seeds"] = row.seeds_under(name)
+        start = {"task": task, "group": plain(group), "figure": plain(figure)}
+        sheet.rows.append(start | {f"under_{name}": cell for name, cell in cells.items()})
+
+    for group, tasks in reversed(board.groups.items()):
+        sheet.breaks.add(len(sheet.rows))
+        for task in tasks:
+            scope, seen = board.task_scopes[task], row.seen([task])
+            scores = {
+                name: score_cell(score(row.sample(scope, name)), seen, False) for name in names
+            }
+            add(plain(task), group, "score", scores)
+            if paper and paper.perturbed(task, CONTROL).text:
+                printed = {name: paper.perturbed(task, name) for name in names}
+                add(SheetCell(f"{task} paper", task), group, "paper", printed)
+        scope, seen = board.scopes[group], row.seen(tasks)
+        means = {name: score_cell(score(row.sample(scope, name)), seen) for name in names}
+        changes = {name: captions.change_of(row, scope, name) for name in names[1:]}
+        add(SheetCell(f"{group} mean"), group, "score", means)
+        add(SheetCell("change"), group, "change", changes)
+    mark_significant(sheet.cells())
+    return sheet
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return sum(known) / len(known) if known else None
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 600:
+        return f"{seconds:.0f} s" if seconds >= 1 else "<1 s"
+    return f"{seconds / 60:.0f} min" if seconds < 3600 else f"{seconds / 3600:.1f} h"
+
+
+def _rate(speed: float | None) -> str:
+    if speed is None:
+        return ""
+    if speed >= 10_000:
+        return f"{speed / 1000:.0f}k"
+    return f"{speed:,.0f}" if speed >= 10 else f"{speed:.2g}"

@@ -1,0 +1,1 @@
+"""BioTabQA's tables, figures and findings."""

@@ -1,0 +1,120 @@
+"""Reports in a terminal. Data never reaches rich as a bare string, which it reads as markup."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Any
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
+from rich.table import Table
+from rich.text import Text
+
+from tabqa_bench import cell_text, printable
+from tabqa_leaderboards.analysis.records import MISSES
+from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell
+from tabqa_leaderboards.render.layout import GAP, Part, parts, span
+
+_BOLD, _DIM = Style(bold=True), Style(dim=True)
+_FACTS = {
+    "question": "Question",
+    "instruction": "Instruction",
+    "answer": "Answer",
+    "prediction": "Model said",
+    "raw": "Generated",
+    "reason": "Reason",
+    "error": "Error",
+}
+
+
+def print_report(report: Report) -> None:
+    """To stdout, at the width of the terminal, or at 80 columns without one."""
+    console = Console()
+    for sheet in report.sheets:
+        console.print(Text(printable(sheet.title), "bold"))
+        for part in parts(sheet, console.width):
+            console.print(Segments(_lines(console, sheet, part)), crop=False)
+        for note in sheet.notes:
+            console.print(Text(printable(note)))
+        if sheet.notes:
+            console.print()
+    for note in report.notes:
+        console.print(Text(printable(note)))
+
+
+def print_misses(misses: Iterable[dict[str, Any]]) -> None:
+    """Each wrong answer, under the query that the model was given."""
+    console = Console()
+    for miss in misses:
+        heading = f"Task {miss['task']}, question {miss['id']}: {MISSES[miss['kind']]}"
+        console.print(Text(printable(heading), "bold"))
+        for key, name in _FACTS.items():
+            if (fact := miss.get(key)) is not None:
+                # Not wrapped, so that the text can be copied as it is.
+                console.print(Text(f"{name:12} {printable(fact)}"), soft_wrap=True)
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        for name in ("", *miss["grid"]["columns"]):
+            table.add_column(Text(printable(name)), overflow="fold")
+        roles = {miss.get("predicted_row"): "said", miss.get("answer_row"): "answer"}
+        for number, row in enumerate(miss["grid"]["rows"], 1):
+            cells = (Text(printable(cell_text(cell))) for cell in row)
+            table.add_row(roles.get(number, ""), *cells, style="bold" if number in roles else None)
+        console.print(table)
+        console.print()
+
+
+def _lines(console: Console, sheet: Sheet, part: Part) -> Iterator[Segment]:
+    """The widths are known, so this skips `Table`, which would take seconds to measure them."""
+    rule = [Segment("─" * span(part.widths)), Segment.line()]
+    yield from _row(console, [column.heading for column in part.columns], part.widths, True, _BOLD)
+    for count, (place, cells) in enumerate(part.rows.items()):
+        yield from rule * (count == 0 or (place in sheet.breaks and place - 1 in part.rows))
+        if (at := _overlong(part, cells)) is not None:
+            name, widths = cells[at], [*part.widths[:at], span(part.widths[at:])]
+            yield from _row(console, [*cells[:at], replace(name, detail="")], widths, True)
+            cells = [*[SheetCell()] * at, SheetCell(detail=name.detail), *cells[at + 1 :]]
+        yield from _row(console, cells, part.widths, part.stacked)
+    yield Segment.line()
+
+
+def _overlong(part: Part, cells: list[SheetCell]) -> int | None:
+    """The place of a name that is better on a line above its figures than folded beside them."""
+    at = sum(column.names for column in part.columns) - 1
+    if 0 <= at < len(cells) - 1 and cell_len(printable(cells[at].text)) > part.widths[at]:
+        return at
+    return None
+
+
+def _row(
+    console: Console,
+    cells: list[SheetCell],
+    widths: list[int],
+    stacked: bool,
+    style: Style | None = None,
+) -> Iterator[Segment]:
+    def lines(cell: SheetCell, width: int) -> list[list[Segment]]:
+        text = Segment(printable(cell.text + cell.mark), _BOLD if cell.bold else style)
+        if not stacked and cell.detail:
+            return [[text, Segment(printable(cell.aside), _DIM)]]
+        pieces = [text, Segment(printable(cell.detail), _DIM)] if cell.detail else [text]
+        pieces = [piece for piece in pieces if piece.text] or [text]
+        return [[line] for piece in pieces for line in _folded(console, piece, width)]
+
+    for line in zip_longest(*map(lines, cells, widths), fillvalue=()):
+        gap = 0
+        for pieces, width in zip(line, widths, strict=True):
+            if length := sum(piece.cell_length for piece in pieces):
+                yield from (Segment(" " * gap), *pieces)
+                gap = 0
+            gap += width - length + GAP
+        yield Segment.line()
+
+
+def _folded(console: Console, piece: Segment, width: int) -> list[Segment]:
+    if piece.cell_length <= width:
+        return [piece]
+    lines = Text(piece.text).wrap(console, width, overflow="fold")
+    return [Segment(line.plain.rstrip(), piece.style) for line in lines]

@@ -1,0 +1,1 @@
+"""Models that pick a row of a diagnosis table."""

@@ -1,0 +1,91 @@
+"""The `add_rows` perturbation."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+
+from tabqa_bench import (
+    DIAGNOSIS_COLUMNS,
+    Cell,
+    Diagnosis,
+    PerturbationContext,
+    Query,
+    Table,
+    UsageError,
+    normalize,
+)
+from tabqa_tasks.diagnosis.findings import ancestors, contains, ontology
+from tabqa_tasks.diagnosis.lay import echoes
+from tabqa_tasks.diagnosis.sampling import shuffled, take_turns
+
+ADDED_ROWS = 3
+
+
+def add_rows(query: Query, context: PerturbationContext) -> Query:
+    """Insert three rows from other tables; none has a finding that the question names."""
+    table, rng = query.table, context.rng
+    if not (context.row_lookup and table.has_diagnoses):
+        raise UsageError(
+            "add_rows needs questions that pick a diagnosis by its findings; "
+            "in this suite, another row could change the answer."
+        )
+    named = _named(query.question, table)
+    names = [row.name for row in table.diagnoses]
+    # A lone row with signs would stand out in a table that has none.
+    has_signs = any(row.signs for row in table.diagnoses)
+    rows = list(table.rows)
+    for row in take_turns(
+        shuffled(other.diagnoses, rng)
+        for other in shuffled(context.tables, rng)
+        if other.has_diagnoses
+    ):
+        if any(_nested(row.name, name) for name in names) or _might_have(row, named):
+            continue
+        names.append(row.name)
+        shown: tuple[Cell, ...] = row if has_signs else row._replace(signs=())
+        cells = dict(zip(DIAGNOSIS_COLUMNS, shown, strict=True))
+        added = tuple(cells.get(column, "") for column in table.columns)
+        rows.insert(int(rng.random() * (len(rows) + 1)), added)
+        if len(rows) == len(table.rows) + ADDED_ROWS:
+            break
+    if len(rows) == len(table.rows):
+        raise UsageError(f"add_rows found no row that is safe to add for {query.question!r}.")
+    return replace(query, table=Table(table.columns, tuple(rows)))
+
+
+def _named(question: str, table: Table) -> dict[str, list[str]]:
+    """The findings that the question names, by key, each with the words that it may use."""
+    wordings = _wordings(table)
+    named = {
+        key: said
+        for key, texts in wordings.items()
+        if (said := [text for text in texts if contains(question, text)])
+    }
+    # Another plugin's task may use words that we do not know, for any of the findings.
+    return named or wordings
+
+
+@lru_cache(maxsize=1024)
+def _wordings(table: Table) -> dict[str, list[str]]:
+    keys = (normalize(text) for row in table.diagnoses for text in row.symptoms + row.signs)
+    return {key: [key, *_layperson(key)] for key in keys}
+
+
+def _layperson(key: str) -> Iterable[str]:
+    term = ontology().get(key)
+    return term["layperson"] if term else ()
+
+
+def _nested(first: str, second: str) -> bool:
+    return contains(first, second) or contains(second, first)
+
+
+def _might_have(row: Diagnosis, named: dict[str, list[str]]) -> bool:
+    return any(
+        own == key
+        or own in ancestors(key)
+        or key in ancestors(own)
+        or any(_nested(own, text) or echoes(text, own) for text in (key, *said))
+        for own in map(normalize, (row.name, *row.symptoms, *row.signs))
+        for key, said in named.items()
+    )

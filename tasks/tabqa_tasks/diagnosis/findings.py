@@ -1,0 +1,142 @@
+"""Which rows of a table have a finding, by its words and by the ontology."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from typing import NamedTuple, TypedDict
+
+from tabqa_bench import Table, normalize
+from tabqa_tasks.diagnosis.data_files import read_data
+
+Words = tuple[str, ...]
+
+
+class Term(TypedDict):
+    """A bundled term of the Human Phenotype Ontology."""
+
+    id: str
+    label: str
+    kind: str
+    ancestors: list[str]
+    """The keys of the bundled terms above it."""
+    layperson: list[str]
+    """All of its exact layperson synonyms."""
+    phrases: dict[str, list[str]]
+    """Those that the `lay` suite may use, by part."""
+
+
+@cache
+def ontology() -> dict[str, Term]:
+    """The bundled terms, by their normalized labels."""
+    terms: dict[str, Term] = read_data("terms.json")
+    return terms
+
+
+@lru_cache(maxsize=1 << 16)
+def words(text: str) -> Words:
+    """The words of a text, without case or punctuation."""
+    return tuple(re.findall(r"[^\W_]+", normalize(text)))
+
+
+def contains(text: str, part: str) -> bool:
+    """Whether `part` is in `text` as whole words."""
+    return _spaced(part) in _spaced(text)
+
+
+@lru_cache(maxsize=1 << 16)
+def _spaced(text: str) -> str:
+    return f" {' '.join(words(text))} "
+
+
+def runs(text: Words, lengths: Iterable[int]) -> Iterator[Words]:
+    """Every run of neighbouring words that has one of the lengths."""
+    return (text[at : at + size] for size in lengths for at in range(len(text) - size + 1))
+
+
+def ancestors(key: str) -> Sequence[str]:
+    """The keys of the terms above a finding; none if the ontology does not know it."""
+    term = ontology().get(key)
+    return term["ancestors"] if term else ()
+
+
+@dataclass(slots=True, eq=False)
+class Finding:
+    """A finding of one table. Rows are known by their positions."""
+
+    text: str
+    listed: set[int] = field(default_factory=set)
+    """The rows that list this very finding, in either column."""
+    holders: set[int] = field(default_factory=set)
+    """Those, and the rows with a narrower finding or with its words in a longer text."""
+    broader: list["Finding"] = field(default_factory=list)
+    """The findings of the table that it implies."""
+
+    def absent_from(self, row: int) -> bool:
+        """Whether the row has neither this finding, nor a narrower one, nor a broader one."""
+        if row in self.holders:
+            return False
+        return not self.broader or all(row not in other.listed for other in self.broader)
+
+
+class IndexedRow(NamedTuple):
+    """A diagnosis, with the findings that a question may name."""
+
+    position: int
+    name: str
+    symptoms: list[Finding]
+    signs: list[Finding]
+
+
+class Index(NamedTuple):
+    """The rows of a table, and all of their symptoms."""
+
+    rows: list[IndexedRow]
+    symptoms: list[Finding]
+
+    @classmethod
+    def of(cls, rows: list[IndexedRow]) -> "Index":
+        return cls(rows, list(dict.fromkeys(found for row in rows for found in row.symptoms)))
+
+
+@lru_cache(maxsize=1024)  # every task asks about the same tables
+def index_of(table: Table) -> Index:
+    """Relate the findings of a diagnosis table to each other and to its rows."""
+    findings: dict[str, Finding] = {}
+
+    def enter(texts: Iterable[str], position: int) -> list[Finding]:
+        entered = []
+        for text in texts:
+            if key := normalize(text):
+                finding = findings.get(key) or findings.setdefault(key, Finding(text))
+                if position not in finding.listed:
+                    finding.listed.add(position)
+                    entered.append(finding)
+        return entered
+
+    rows = [
+        IndexedRow(position, row.name, enter(row.symptoms, position), enter(row.signs, position))
+        for position, row in enumerate(table.diagnoses)
+    ]
+    by_words = defaultdict(list)
+    for finding in findings.values():
+        by_words[words(finding.text)].append(finding)
+    lengths = {len(text) for text in by_words if text}
+
+    def within(text: str) -> list[Finding]:
+        return [found for run in runs(words(text), lengths) for found in by_words.get(run, ())]
+
+    for key, finding in findings.items():
+        implied = within(finding.text) + [findings[up] for up in ancestors(key) if up in findings]
+        finding.broader = [other for other in implied if other is not finding]
+        for other in (finding, *finding.broader):
+            other.holders |= finding.listed
+    for row in rows:  # "Alopecia-deafness syndrome" has alopecia, whatever its row lists
+        for finding in within(row.name):
+            finding.holders.add(row.position)
+    for key, finding in findings.items():  # "fever" with "chills" is "fever and chills"
+        parts = key.split(" and ")
+        if len(parts) > 1 and all(part in findings for part in parts):
+            finding.holders |= set.intersection(*(findings[part].holders for part in parts))
+    return Index.of(rows)

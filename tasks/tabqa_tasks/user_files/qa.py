@@ -1,0 +1,173 @@
+"""A user's own questions, one to a line of JSON."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import Any, overload
+
+from tabqa_bench import (
+    CONTROL,
+    Corpus,
+    Question,
+    QuestionList,
+    Table,
+    UsageError,
+    cell_text,
+    printable,
+    read_jsonl,
+)
+from tabqa_tasks.user_files.files import codec_for
+from tabqa_tasks.user_files.json_tables import text_of
+from tabqa_tasks.user_files.numbers import values_of
+from tabqa_tasks.user_files.qa_tables import QuestionTables
+from tabqa_tasks.user_files.wording import counted, named, quoted
+
+DEFAULT_TASK = "qa"
+PROMPT = "Answer the question from the table."
+_KEYS = frozenset({"question", "table", "answer", "answers", "task", "instruction", "id"})
+_EXPORTED_KEYS = frozenset({"table_id", "group", "perturbation"})
+
+
+class _Questions(Sequence[tuple[str, Question]]):
+    """One task's questions, kept by column: a million objects would double the memory."""
+
+    def __init__(self) -> None:
+        self.ids: list[str] = []
+        self.texts: list[str] = []
+        self.table_ids: list[str] = []
+        self.answers: list[tuple[str, ...]] = []
+        self.instructions: list[str | None] = []
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @overload
+    def __getitem__(self, at: int) -> tuple[str, Question]: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[tuple[str, Question]]: ...
+    def __getitem__(self, at: int | slice) -> tuple[str, Question] | list[tuple[str, Question]]:
+        if isinstance(at, slice):
+            return [self[each] for each in range(len(self))[at]]
+        return self.table_ids[at], Question(
+            self.texts[at], self.answers[at], id=self.ids[at], instruction=self.instructions[at]
+        )
+
+
+class _Reader:
+    """Collects the lines of one file."""
+
+    def __init__(self, tables: QuestionTables) -> None:
+        self.tables = tables
+        self.tasks: dict[str, _Questions] = defaultdict(_Questions)
+        self.ids: set[str] = set()
+        self.repeats: Counter[str] = Counter()
+        self.keys: set[str] = set()
+        self._shared: dict[Any, Any] = {}
+        self._number_cells = cache(_number_cells)
+
+    def add(self, line: dict[str, Any]) -> None:
+        text, form = line.get("question"), line.get("table")
+        if not isinstance(text, str) or not text.strip():
+            raise UsageError(
+                f"'question' must be text. The line has {named(line, 8) or 'no keys'}."
+            )
+        if form is None:
+            raise UsageError(f"there is no 'table'. The line has {named(line, 8)}.")
+        text = text_of(text)
+        table_id = self.tables.id_of(form, line.get("table_id"))
+        table = self.tables.by_id[table_id]
+        answers = self._answers(line, table)
+        self.tables.note_answers(table_id, answers)
+        task = text_of(line["task"]).strip() or DEFAULT_TASK if "task" in line else DEFAULT_TASK
+        if "perturbation" in line and (name := text_of(line["perturbation"])) not in ("", CONTROL):
+            task += f"@{name}"
+        instruction = line.get("instruction")
+        if instruction is not None:
+            instruction = self._shared.setdefault(instruction := text_of(instruction), instruction)
+
+        if "id" in line and (question_id := text_of(line["id"])):
+            if question_id in self.ids:
+                raise UsageError(f"an earlier line has the id {quoted(question_id)} too.")
+        else:
+            content = "\0".join((task, table.digest, text, instruction or "", *answers))
+            encoded = content.encode(errors="surrogatepass")
+            question_id = hashlib.blake2b(encoded, digest_size=7).hexdigest()
+            if question_id in self.ids:
+                self.repeats[question_id] += 1
+                question_id += f"-{self.repeats[question_id] + 1}"
+        self.ids.add(question_id)
+        self.keys.update(line)
+
+        questions = self.tasks[task]
+        questions.ids.append(question_id)
+        questions.texts.append(text)
+        questions.table_ids.append(table_id)
+        questions.answers.append(self._shared.setdefault(answers, answers))
+        questions.instructions.append(instruction)
+
+    def _answers(self, line: dict[str, Any], table: Table) -> tuple[str, ...]:
+        answers: dict[str, None] = {}
+        for given in (line.get("answer"), line.get("answers")):
+            for value in given if isinstance(given, list) else () if given is None else (given,):
+                if not (text := text_of(value)).strip():
+                    continue
+                answers[text] = None
+                if type(value) in (int, float):
+                    # JSON does not keep a number's spelling: 2.50 arrives as 2.5.
+                    answers[text.removesuffix(".0")] = None
+                    answers.update(self._number_cells(table).get(Decimal(text), ()))
+        if not answers:
+            raise UsageError(f"'answer' or 'answers' is missing or empty: it has {named(line, 8)}.")
+        return tuple(answers)
+
+
+def qa_corpus(training: Corpus, path: Path, encoding: str | None) -> Corpus:
+    """Ask the questions in `path`, with `training` for the models that train."""
+    reader = _Reader(QuestionTables(path.parent, encoding, training.train))
+    for number, line in read_jsonl(path, codec_for(encoding or "utf-8")):
+        try:
+            reader.add(line)
+        except UsageError as error:
+            raise UsageError(f"{path}, line {number}: {error}") from error
+    if not reader.tasks:
+        raise UsageError(f"{path} has no questions.")
+    try:
+        reader.tables.finish()
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from error
+    return replace(
+        training,
+        test=reader.tables.by_id,
+        dev={},
+        written={task: QuestionList(each, PROMPT) for task, each in reader.tasks.items()},
+        notes=tuple(f"{printable(path.name)}: {note}." for note in _notes(reader)),
+    )
+
+
+def _number_cells(table: Table) -> dict[Decimal, dict[str, None]]:
+    """The ways in which a table spells each of its numbers."""
+    spellings: dict[Decimal, dict[str, None]] = defaultdict(dict)
+    for row in table.rows:
+        for cell in map(cell_text, row):
+            for number in values_of(cell):
+                spellings[number][cell] = None
+    return spellings
+
+
+def _notes(reader: _Reader) -> Iterator[str]:
+    tables = reader.tables.by_id
+    yield (
+        f"{counted(len(reader.ids), 'question')} in {counted(len(reader.tasks), 'task')}, "
+        f"about {counted(len(tables), 'table')}"
+    )
+    if changes := "; ".join(reader.tables.notes()):
+        yield changes
+    if ignored := sorted(reader.keys - _KEYS - _EXPORTED_KEYS):
+        yield f"ignored {named(ignored, 8)}"
+    if reader.repeats:
+        repeats = counted(reader.repeats.total(), "line repeats", "lines repeat")
+        yield f"{repeats} an earlier one, and each is asked and counted"
