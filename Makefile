@@ -11,7 +11,7 @@ run: $(VENV)/.installed
 
 # One thread for each test process: threads that share a core slow each other tenfold.
 test: $(VENV)/.installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet -rfEs --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -20,7 +20,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 test-gpu: $(VENV)/.installed-dev
-	$(BIN)/pytest -m gpu tests/test_gpu.py
+	$(BIN)/pytest -m gpu tests/harness/running/test_gpu.py
 
 bench: $(VENV)/.installed-bench
 	$(BENCH) span_speed.py training prediction curves agreement

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from tabqa_bench import Run, find_runs
-from tabqa_leaderboards.paper.published import PERTURBATIONS
+from tabqa_leaderboards.analysis.naming import PAPER_PERTURBATIONS
 
 RUNS = 200
 COMMAND = str(Path(sys.executable).with_name("tabqa-bench"))
@@ -25,7 +25,8 @@ CALLS = ["", "--by task", *(f"--format {name}" for name in ("json", "csv", "md",
 def write_copy(run: Run, number: int, folder: Path) -> None:
     rng = np.random.default_rng(number)
     rate = rng.uniform(0.2, 0.99)
-    tallies = [replace(t, correct=rng.binomial(t.asked, rate).tolist()) for t in run.tallies]
+    counts = (rng.binomial(tally.asked, rate).tolist() for tally in run.tallies)
+    tallies = [replace(t, correct=c, scores=c) for t, c in zip(run.tallies, counts, strict=True)]
     correct = sum(sum(tally.correct) for tally in tallies)
     info = replace(
         run.info, model=f"model{number}", family_fingerprint=str(number), correct=correct
@@ -45,7 +46,7 @@ def timed(*arguments: str) -> tuple[float, float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         real, copies = Path(name, "real"), Path(name, "copies")
-        perturb = [f"--perturb={perturbation}" for perturbation in PERTURBATIONS]
+        perturb = [f"--perturb={perturbation}" for perturbation in PAPER_PERTURBATIONS]
         timed("run", "--model=overlap", "--profile=paper", "--no-cache", f"--out={real}", *perturb)
         (run,), _ = find_runs([real])
         for number in range(RUNS):

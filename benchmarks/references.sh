@@ -25,4 +25,4 @@ for folder in "$out"/*_quick_*; do
   mkdir -p "$reference/${folder##*/}"
   cp "$folder/run.json" "$folder/scores.jsonl" "$reference/${folder##*/}"
 done
-python tests/test_leaderboard_docs.py
+python tests/docs/test_published_tables.py

@@ -17,7 +17,7 @@ import transformers
 from inputs import examples
 from sidebyside import seconds, side_by_side
 from tabqa_bench import Context, Example
-from tabqa_bench.hardware import choose_hardware
+from tabqa_bench.running.hardware import choose_hardware
 from tabqa_plugins.span import InMtm
 from tabqa_plugins.span.network import DTYPES, PaddedNetwork, load_pretrained
 from tabqa_plugins.span.reader import SpanReader

@@ -1,5 +1,6 @@
 """Tests drive the real command, with real plugins, in a folder and a cache of their own."""
 
+import json
 import os
 import subprocess
 import sys
@@ -49,6 +50,10 @@ class Cli:
             **options,
         )
 
+    def tables(self, *args):
+        """Those of a command's JSON output."""
+        return json.loads(self.ok(*args, "--format", "json").stdout)["tables"]
+
     def runs(self, folder="results"):
         return sorted(find_runs([folder])[0], key=lambda run: run.info.created)
 
@@ -86,3 +91,10 @@ def logged():
     lines = Path("log").read_text().splitlines() if Path("log").exists() else []
     Path("log").unlink(missing_ok=True)
     return lines
+
+
+def write_plugin(source, file="kit.py"):
+    """Write a plugin of any kind, and return the arguments that load it."""
+    head = "from dataclasses import replace\nfrom pathlib import Path\nfrom tabqa_bench import *\n"
+    Path(file).write_text(head + textwrap.dedent(source))
+    return "--plugin", file

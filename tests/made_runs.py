@@ -42,10 +42,10 @@ def records_of(answers, split, tasks, questions, tables, wrong):
                     "answer": "Flu",
                     "prediction": "Flu" if right else wrong,
                     "correct": right,
+                    "score": float(right),
                     "table_digest": TABLE.digest,
                     "rows": 2,
-                    "negated": task in (5, 22),
-                    "findings": 1 + task % 3,
+                    "metadata": {"findings": 1 + task % 3, "negated": task in (5, 22)},
                     "answer_row": 1,
                 } | ({"predicted_row": 2 - right} if right or wrong == "Gout" else {})
 
@@ -60,7 +60,16 @@ def tallies_of(records, seen, errors):
         rate = sum(correct) / sum(asked)
         metrics = {"exact_match": rate, "row_accuracy": rate, "f1": (1 + rate) / 2}
         yield Tally(
-            perturbation, task, group, group in seen, list(tables), asked, correct, errors, metrics
+            perturbation,
+            task,
+            group,
+            group in seen,
+            list(tables),
+            asked,
+            correct,
+            errors,
+            metrics,
+            correct,
         )
         errors = 0
 
@@ -85,8 +94,6 @@ def make_run(
     records = list(records_of(answers, split, tasks, questions, tables, wrong))
     tallies = list(tallies_of(records, seen, errors))
     defaults = {
-        "format": 1,
-        "finished": True,
         "created": "2027-01-01T00:00:00+00:00",
         "model": model,
         "options": {},
@@ -96,6 +103,7 @@ def make_run(
         "suite": "biotabqa",
         "split": split,
         "profile": "quick",
+        "sized_by_profile": True,
         "part": "test",
         "limit": None,
         "test_file": None,
@@ -106,7 +114,11 @@ def make_run(
         "model_fingerprint": f"{model}{fields.get('seed', 0)}",
         "family_fingerprint": model,
         "questions_fingerprint": f"{questions}-{tables}-{list(tasks)}",
-        "revision": None,
+        "answers_fingerprint": str([t.correct for t in tallies if t.perturbation == "none"]),
+        "metric_fingerprints": dict.fromkeys(
+            [*tallies[0].metrics, fields.get("metric", "f1")], "1"
+        ),
+        "revision": "1",
         "predictions": len(records),
         "correct": sum(record["correct"] for record in records),
         "errors": errors,

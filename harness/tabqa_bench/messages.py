@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from datetime import timedelta
 
-from tabqa_bench.model import Progress
-from tabqa_bench.text import printable
+from tabqa_bench.contracts.models import Progress
+from tabqa_bench.contracts.text import printable
 
 QUIET_SECONDS = 0.5
 LOG_EVERY_SECONDS = 10.0

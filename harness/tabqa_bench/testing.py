@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
 
-from tabqa_bench.asking import ask
-from tabqa_bench.benchmark import ONLY_SPLIT, Benchmark, Selection, load_corpus
-from tabqa_bench.errors import TabqaError
-from tabqa_bench.model import Context, Model, Trainable
-from tabqa_bench.model_spec import declared_reads
-from tabqa_bench.queries import Example, Query
-from tabqa_bench.registry import open_registry
+from tabqa_bench.contracts.errors import TabqaError
+from tabqa_bench.contracts.models import Context, Model, Trainable, ignore_progress
+from tabqa_bench.contracts.queries import Example, Query
+from tabqa_bench.loading.model_spec import declared_reads
+from tabqa_bench.loading.registry import open_registry
+from tabqa_bench.questions.opening import open_question_set
+from tabqa_bench.questions.selection import Selection
+from tabqa_bench.questions.training import Training
+from tabqa_bench.running.asking import ask
 
 
 def check_model(make: Callable[[], Model], *, questions: int = 12, examples: int = 32) -> None:
@@ -22,16 +24,16 @@ def check_model(make: Callable[[], Model], *, questions: int = 12, examples: int
     depend on the batch, and answer the same after `load` as it did after `fit`.
     """
     with open_registry() as registry:
-        selection = Selection(dev=True, limit=questions // 22 + 1)
-        benchmark = Benchmark(registry, selection, load_corpus(registry, selection), ONLY_SPLIT)
-        full = [item.query for item in islice(benchmark.items(), questions)]
-        training = list(islice(benchmark.training_examples(benchmark.split.train, 0), examples))
+        source = open_question_set(registry, Selection(dev=True, limit=questions // 22 + 1))
+        full = [item.query for item in islice(source.items(), questions)]
+        training = list(Training(source, source.training_tasks, 0, examples).examples())
     model = make()
     reads = declared_reads(model)
     queries = [query.view(reads) for query in full]
     with tempfile.TemporaryDirectory() as checkpoint, tempfile.TemporaryDirectory() as scratch:
         precision = model.precision or "fp32"
-        context = Context(0, "cpu", precision, "quick", Path(checkpoint), Path(scratch), _ignore)
+        folders = Path(checkpoint), Path(scratch)
+        context = Context(0, "cpu", precision, model.profile, *folders, ignore_progress)
         try:
             fitted = None
             if isinstance(model, Trainable):
@@ -58,10 +60,6 @@ def check_model(make: Callable[[], Model], *, questions: int = 12, examples: int
             _expect(_answers(again, queries), together, full, "Two loaded copies differ")
         except TabqaError as error:
             raise AssertionError(f"The model breaks its contract: {error}") from error
-
-
-def _ignore(done: int, total: int, note: str = "") -> None:
-    pass
 
 
 def _answers(model: Model, queries: Sequence[Query]) -> list[str | None]:

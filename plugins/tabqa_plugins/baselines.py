@@ -68,7 +68,7 @@ def _words(text: str) -> set[str]:
     return set(_WORD.findall(text.casefold()))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4)  # queries on one table arrive together
 def _words_by_row(table: Table) -> list[set[str]]:
     return [_words(" ".join(row.symptoms + row.signs)) for row in table.diagnoses]
 

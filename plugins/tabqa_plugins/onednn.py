@@ -1,6 +1,6 @@
 """Linear layers through oneDNN, which on AMD processors is much faster than torch's default.
 
-The operators are private to torch; `tests/test_span.py` holds them to the plain results.
+The operators are private to torch; the span tests hold them to the plain results.
 """
 
 from typing import cast

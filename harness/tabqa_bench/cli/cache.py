@@ -4,11 +4,12 @@ from collections import defaultdict
 
 import click
 
+from tabqa_bench.cli.commands import Command
 from tabqa_bench.cli.output import print_table, size_text
-from tabqa_bench.errors import TabqaError, unknown_name
+from tabqa_bench.contracts.errors import TabqaError, unknown_name
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("action", type=click.Choice(["show", "clear"]), default="show")
 @click.option("--model", "models", multiple=True, metavar="NAME", help="Only this model's work.")
 def cache(action: str, models: tuple[str, ...]) -> None:
@@ -22,35 +23,31 @@ def cache(action: str, models: tuple[str, ...]) -> None:
       tabqa-bench cache clear --model stm
       tabqa-bench cache clear
     """
-    from tabqa_bench.cache import Entry, cache_folder, entries
+    from tabqa_bench.cache.model_folders import ModelFolder, cache_root, model_folders
 
-    root = cache_folder()
-    by_model: defaultdict[str, list[Entry]] = defaultdict(list)
-    for entry in entries(root):
-        by_model[entry.model].append(entry)
+    root = cache_root()
+    by_model: defaultdict[str, list[ModelFolder]] = defaultdict(list)
+    for folder in model_folders(root):
+        by_model[folder.model].append(folder)
     for name in models:
         if name not in by_model:
             raise unknown_name("cached model", name, by_model)
     chosen = {name: by_model[name] for name in sorted(models or by_model)}
-    sizes = {entry: entry.size() for group in chosen.values() for entry in group}
+    sizes = {folder: folder.size() for folders in chosen.values() for folder in folders}
     if action == "clear":
-        try:
-            removed = [entry for entry in sizes if entry.remove()]
-        except OSError as error:
-            raise TabqaError(f"Cannot delete {error.filename}: {error.strerror}.") from error
-        click.echo(f"Freed {size_text(sum(sizes[entry] for entry in removed))} in {root}")
-        if busy := sorted({entry.model for entry in sizes if entry not in removed}):
+        cleared = [folder for folder in sizes if folder.clear()]
+        click.echo(f"Freed {size_text(sum(sizes[folder] for folder in cleared))} in {root}")
+        if busy := sorted({folder.model for folder in sizes if folder not in cleared}):
             raise TabqaError(f"A run is using {', '.join(busy)}, so that was kept.")
         return
-    rows = [
-        (
-            name,
-            sum(entry.train_seconds() is not None for entry in group),
-            f"{sum(entry.answers.count() for entry in group):,}",
-            size_text(sum(sizes[entry] for entry in group)),
+    rows = []
+    for name, folders in chosen.items():
+        entries = [entry for folder in folders for entry in folder.entries()]
+        checkpoints = sum(entry.train_seconds() is not None for entry in entries)
+        answers = sum(entry.answers.count() for entry in entries)
+        rows.append(
+            (name, checkpoints, f"{answers:,}", size_text(sum(map(sizes.__getitem__, folders))))
         )
-        for name, group in chosen.items()
-    ]
     if rows:
         print_table(("model", "checkpoints", "answers", "size"), rows)
     click.echo(f"{size_text(sum(sizes.values()))} in {root}")

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any, TextIO
 import click
 
 from tabqa_bench.cli import options
+from tabqa_bench.cli.commands import Command
 from tabqa_bench.cli.output import print_table
-from tabqa_bench.errors import TabqaError
-from tabqa_bench.jsonl import strict_dumps
+from tabqa_bench.contracts.errors import TabqaError
+from tabqa_bench.contracts.jsonl import strict_dumps
+from tabqa_bench.contracts.tables import cell_text
+from tabqa_bench.contracts.text import printable
 from tabqa_bench.messages import say
-from tabqa_bench.suites import Sources
-from tabqa_bench.tables import cell_text
-from tabqa_bench.text import printable
 
 if TYPE_CHECKING:
-    from tabqa_bench.benchmark import Benchmark
+    from tabqa_bench.questions.question_set import QuestionSet
 
 TABLES_SHOWN, ROWS_SHOWN, CHARACTERS_SHOWN = 2, 8, 300
 
@@ -31,7 +31,7 @@ def data() -> None:
     """Export questions, describe a suite, or check your own tables."""
 
 
-@data.command()
+@data.command(cls=Command)
 @options.question_options
 @options.perturb_option
 @options.seed_option
@@ -50,25 +50,28 @@ def export(out: Path | None, squad: Path | None, **values: Any) -> None:
       tabqa-bench data export > questions.jsonl
       tabqa-bench data export --profile paper --out questions.jsonl --squad train.json
     """
-    from tabqa_bench.external import exported_questions, squad_document
-    from tabqa_bench.planning import open_benchmarks, with_control
-    from tabqa_bench.registry import open_registry
+    from tabqa_bench.loading.registry import open_registry
+    from tabqa_bench.questions.export import exported_questions, squad_document
+    from tabqa_bench.questions.opening import open_question_set
+    from tabqa_bench.questions.perturbing import with_control
+    from tabqa_bench.questions.training import Training
 
     for source in filter(None, (values[name] for name in ("data", "tables", "train_tables"))):
         if source.resolve() in {path.resolve() for path in (out, squad) if path}:
             raise click.UsageError(f"{source} is an input; write to another file.")
     with _opened(out) as lines, open_registry(values["plugins"]) as registry:
         perturbations = with_control(registry, values["perturbations"])
-        (benchmark,) = open_benchmarks(registry, options.one_split(values))
-        for question in exported_questions(benchmark, perturbations, values["seed"]):
+        questions = open_question_set(registry, options.selection_of(values))
+        for question in exported_questions(questions, perturbations, values["seed"]):
             lines.write(f"{strict_dumps(question)}\n")
         if squad:
-            examples = benchmark.training_examples(benchmark.split.train, values["seed"])
+            trained = questions.trains_on
+            examples = Training(trained, trained.training_tasks, values["seed"]).examples()
             with _opened(squad) as file:
                 file.write(strict_dumps(squad_document(examples)))
 
 
-@data.command()
+@data.command(cls=Command)
 @options.question_options
 def stats(**values: Any) -> None:
     """Describe a suite: its tables, and the questions of each task.
@@ -77,39 +80,42 @@ def stats(**values: Any) -> None:
     Example:
       tabqa-bench data stats --suite lay --profile paper
     """
-    from tabqa_bench.planning import open_benchmarks
-    from tabqa_bench.registry import open_registry
+    from tabqa_bench.loading.registry import open_registry
+    from tabqa_bench.questions.opening import open_question_set
 
     with open_registry(values["plugins"]) as registry:
-        (benchmark,) = open_benchmarks(registry, options.one_split(values))
-        counts = _question_counts(benchmark)
-    corpus = benchmark.corpus
+        questions = open_question_set(registry, options.selection_of(values))
+        counts = _question_counts(questions)
+    corpus = questions.corpus
     parts = {"training": corpus.train, "development": corpus.dev, "test": corpus.test}
     rows = []
     for part, tables in parts.items():
         if sizes := [len(table.rows) for table in tables.values()]:
             words = fmean(len(str(table).split()) for table in tables.values())
             rows.append((part, f"{len(sizes):,}", f"{min(sizes)} to {max(sizes)}", f"{words:.0f}"))
-    print_table(("part", "tables", "rows", "mean words"), rows, f"Suite {values['suite']}")
+    print_table(("part", "tables", "rows", "mean words"), rows, f"Suite {questions.suite_name}")
+    for fact in ("revision", "licence", "citation"):
+        if text := getattr(questions.suite, fact):
+            click.echo(printable(f"{fact.capitalize()}: {text}"))
     print_table(*counts)
 
 
-@data.command()
+@data.command(cls=Command)
 @click.argument("file", type=options.PATH)
 @options.reading_options
-def check(file: Path, encoding: str | None, columns: dict[str, str]) -> None:
+def check(file: Path, **values: Any) -> None:
     """Show how a file of your own tables is read, and the questions that it gives.
 
     \b
     Example:
       tabqa-bench data check diseases.xlsx --column diagnosis=Illness
     """
-    from tabqa_bench.benchmark import ONLY_SPLIT, Benchmark, Selection, load_corpus
-    from tabqa_bench.registry import open_registry
+    from tabqa_bench.loading.registry import open_registry
+    from tabqa_bench.questions.opening import load_corpora, splits_of
 
-    selection = Selection(sources=Sources(tables=file, encoding=encoding, columns=columns))
+    selection = options.selection_of({**values, "tables": file})
     with open_registry() as registry:
-        corpus = load_corpus(registry, selection)
+        ((suite, corpus),) = load_corpora(registry, selection).items()
     for note in corpus.notes:
         click.echo(printable(note))
     for name, table in islice(corpus.test.items(), TABLES_SHOWN):
@@ -119,25 +125,26 @@ def check(file: Path, encoding: str | None, columns: dict[str, str]) -> None:
         print_table(table.columns, rows, f"Table {name} ({shown})")
     if len(corpus.test) > TABLES_SHOWN:
         click.echo(f"... and {len(corpus.test) - TABLES_SHOWN:,} more tables.\n")
-    print_table(*_question_counts(Benchmark(registry, selection, corpus, ONLY_SPLIT)))
+    print_table(*_question_counts(*splits_of(registry, selection, suite, corpus)))
 
 
 def _shortened(text: str) -> str:
     return text if len(text) <= CHARACTERS_SHOWN else f"{text[:CHARACTERS_SHOWN]}..."
 
 
-def _question_counts(benchmark: "Benchmark") -> tuple[list[str], list[list[object]], str]:
-    questions: Counter[str] = Counter()
+def _question_counts(questions: "QuestionSet") -> tuple[list[str], list[list[object]], str]:
+    counts: Counter[str] = Counter()
     examples: dict[str, str] = {}
-    for item in benchmark.items():
-        questions[item.task] += 1
+    for item in questions.items():
+        counts[item.task] += 1
         examples.setdefault(item.task, _shortened(item.query.question))
     rows: list[list[object]] = [
-        [task, benchmark.group(task), f"{questions[task]:,}", examples.get(task, "(skipped)")]
-        for task in benchmark.tasks + benchmark.skipped
+        [task, questions.group(task), f"{counts[task]:,}", examples.get(task, "(skipped)")]
+        for task in questions.tasks + questions.skipped_tasks
     ]
-    limit = f", at most {benchmark.limit:,} a task" if benchmark.limit else ""
-    title = f"{questions.total():,} test questions{limit}"
+    limit = f", at most {questions.limit:,} a task" if questions.limit else ""
+    part = "development" if questions.selection.dev else "test"
+    title = f"{counts.total():,} {part} questions{limit}"
     return ["task", "group", "questions", "first question"], rows, title
 
 
@@ -160,6 +167,7 @@ def _opened(path: Path | None) -> Iterator[TextIO]:
                 if path is None:
                     file.seek(0)
                     shutil.copyfileobj(file, sys.stdout)
+                    sys.stdout.flush()
             if path:
                 draft.replace(path.resolve())
                 say(f"Wrote {path}")

@@ -4,17 +4,15 @@ from pathlib import Path
 
 import click
 
+from tabqa_bench.cli import options
+from tabqa_bench.cli.commands import Command
+from tabqa_bench.cli.output import print_report, print_text, write_paper_report
 from tabqa_bench.messages import say
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("folders", metavar="[DIR]...", nargs=-1, type=click.Path(path_type=Path))
-@click.option(
-    "--format",
-    type=click.Choice(["rich", "json", "csv", "md", "latex", "html"]),
-    default="rich",
-    help="How to print it. html is one page that works offline.",
-)
+@options.format_option()
 @click.option(
     "--by",
     type=click.Choice(["model", "task", "perturbation"]),
@@ -35,7 +33,7 @@ from tabqa_bench.messages import say
 )
 def leaderboard(
     folders: tuple[Path, ...],
-    format: str,
+    output_format: str,
     by: str,
     metric: tuple[str, ...],
     paper: bool,
@@ -56,19 +54,19 @@ def leaderboard(
       tabqa-bench leaderboard --format html > leaderboard.html
     """
     from tabqa_leaderboards.analysis import sources, views
-    from tabqa_leaderboards.paper import grid
-    from tabqa_leaderboards.render import formats
+    from tabqa_leaderboards.paper.beside import BesideThePaper
+    from tabqa_leaderboards.paper.grid import in_grid
 
     boards = sources.gather(
-        folders, not no_reference, dict(only), say, lambda run: not report or grid.in_grid(run)
+        folders, not no_reference, dict(only), say, lambda run: not report or in_grid(run)
     )
     if report:
-        from tabqa_leaderboards.paper.report import write_report
-
-        write_report([run for board in boards for row in board.rows for run in row.runs], report)
-    elif format == "html":
+        write_paper_report([run for b in boards for row in b.rows for run in row.runs], report)
+        return
+    tables = views.leaderboard(boards, by, metric, BesideThePaper() if paper else None)
+    if output_format == "html":
         from tabqa_leaderboards.render.page import render
 
-        click.echo(render(views.leaderboard(boards, by, metric, paper), boards, say))
+        print_text(f"{render(tables, boards, say)}\n")
     else:
-        formats.emit(views.leaderboard(boards, by, metric, paper), format)
+        print_report(tables, output_format)

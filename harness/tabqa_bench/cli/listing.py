@@ -7,12 +7,13 @@ from typing import Any
 import click
 
 from tabqa_bench.cli import options
+from tabqa_bench.cli.commands import Command
 from tabqa_bench.cli.output import print_table
-from tabqa_bench.errors import unknown_name
-from tabqa_bench.suites import Split
+from tabqa_bench.contracts.errors import unknown_name
+from tabqa_bench.contracts.suites import Split
 
 
-@click.command("list")
+@click.command("list", cls=Command)
 @click.argument("kind", required=False)
 @options.plugin_option
 def listing(kind: str | None, plugins: tuple[Path, ...]) -> None:
@@ -20,7 +21,7 @@ def listing(kind: str | None, plugins: tuple[Path, ...]) -> None:
 
     KIND is models, tasks, splits, suites, perturbations or metrics.
     """
-    from tabqa_bench.registry import KINDS, open_registry
+    from tabqa_bench.loading.registry import KINDS, open_registry
 
     if kind and kind.removesuffix("s") not in KINDS:
         raise unknown_name("kind", kind, (f"{each}s" for each in KINDS))
@@ -38,10 +39,10 @@ def listing(kind: str | None, plugins: tuple[Path, ...]) -> None:
 
 
 def _description(thing: Any) -> str:
-    from tabqa_bench.options import option_names
+    from tabqa_bench.loading.options import option_parameters
 
     if isinstance(thing, Split):
         return f"Trains on {len(thing.train)} tasks; cross tasks: {', '.join(thing.cross)}"
     summary = inspect.cleandoc(thing.__doc__ or "").partition("\n")[0]
-    names = option_names(thing) if isinstance(thing, type) else []
+    names = option_parameters(thing) if isinstance(thing, type) else {}
     return f"{summary} -M: {', '.join(names)}" if names else summary

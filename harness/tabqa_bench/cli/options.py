@@ -4,19 +4,21 @@ from collections.abc import Callable, Iterable
 from dataclasses import fields
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
 
-from tabqa_bench.suites import Sources
+from tabqa_bench.cli.commands import command_line
+from tabqa_bench.contracts.perturbations import CONTROL
+from tabqa_bench.contracts.suites import Sources
+from tabqa_bench.questions.selection import Selection
+from tabqa_bench.running.request import Request, Setup
 
-if TYPE_CHECKING:
-    from tabqa_bench.benchmark import Selection
-    from tabqa_bench.runner import Setup
-
-Command = TypeVar("Command", bound=Callable[..., Any])
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 Values = dict[str, Any]
 PATH = click.Path(path_type=Path, readable=False)
+SEED = click.IntRange(0, 2**31 - 1)
+FORMATS = ("rich", "json", "csv", "md", "latex", "html")
 
 
 def _pairs(_: click.Context, option: click.Parameter, texts: Iterable[str]) -> dict[str, str]:
@@ -30,7 +32,7 @@ def _pairs(_: click.Context, option: click.Parameter, texts: Iterable[str]) -> d
     return pairs
 
 
-def _all(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def _all(*options: Callable[[Any], Any]) -> Callable[[Decorated], Decorated]:
     return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
@@ -56,18 +58,23 @@ seeds_option = click.option(
     "--seed",
     "seeds",
     multiple=True,
-    type=click.IntRange(0, 2**31 - 1),
-    default=[0],
+    type=SEED,
+    default=Request.seeds,
+    show_default=True,
     metavar="N",
-    help="Moves training and perturbations, never the test questions. Repeatable.  [default: 0]",
+    help="Moves training and perturbations, never the test questions. Repeatable.",
 )
-seed_option = click.option("--seed", type=int, default=0, help="The seed of the perturbations.")
-format_option = click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["rich", "json", "csv", "md", "latex", "html"]),
-    default="rich",
-    help="How to print the table.",
+seed_option = click.option(
+    "--seed", type=SEED, default=Request.seeds[0], metavar="N", help="Of the perturbations."
+)
+shown_perturbation_option = click.option(
+    "--perturb", default=CONTROL, metavar="NAME", help="Use this, and not the control."
+)
+suites_option = click.option(
+    "--suite", "suites", multiple=True, default=Selection.suites, show_default=True, metavar="NAME"
+)
+out_option = click.option(
+    "--out", type=PATH, default=Setup.out, show_default=True, metavar="DIR", help="For results."
 )
 reading_options = _all(
     click.option("--encoding", metavar="NAME", help="Of your files, such as cp1250."),
@@ -83,38 +90,50 @@ reading_options = _all(
 size_options = _all(
     click.option(
         "--profile",
-        default="quick",
+        default=Selection.profile,
+        show_default=True,
         metavar="quick|paper",
-        help="quick (the default) suits a laptop; paper is the paper's recipe, for a GPU.",
+        help="quick suits a laptop; paper is the paper's recipe, for a GPU.",
     ),
     click.option("--limit", type=int, metavar="N", help="Test questions per task."),
     click.option("--dev", is_flag=True, help="Test on the development tables, for tuning."),
 )
 question_options = _all(
-    click.option("--suite", default="biotabqa", show_default=True, metavar="NAME"),
+    suites_option,
     click.option(
-        "--split", "splits", multiple=True, default=["1"], metavar="NAME", help="[default: 1]"
+        "--split",
+        "splits",
+        multiple=True,
+        default=Selection.splits,
+        show_default=True,
+        metavar="NAME",
     ),
     click.option("--task", "tasks", multiple=True, metavar="NAME", help="Test only these tasks."),
     size_options,
     click.option("--tables", type=PATH, metavar="FILE", help="Test on your own tables."),
     click.option("--train-tables", type=PATH, metavar="FILE", help="Train on your own tables too."),
-    click.option("--data", type=PATH, help="The questions of the qa or wtq suite."),
+    click.option("--train-suite", metavar="NAME", help="Train on this suite, not the tested one."),
+    click.option("--data", type=PATH, help="The file or folder of a suite such as qa or wtq."),
     reading_options,
     plugin_option,
 )
 
 
-def out_option(default: str) -> Callable[[Command], Command]:
-    """`--out`, with a command's own default."""
+def format_option(*formats: str) -> Callable[[Decorated], Decorated]:
+    """`--format`, with the formats that a command has; all of them if none is named."""
+    choice = click.Choice(formats or FORMATS)
     return click.option(
-        "--out", type=PATH, default=default, show_default=True, metavar="DIR", help="For results."
+        "--format", "output_format", type=choice, default=FORMATS[0], help="How to print it."
     )
 
 
 setup_options = _all(
-    click.option("--device", default="auto", help="cuda, cuda:N, mps or cpu; by default the best."),
-    click.option("--precision", default="auto", help="fp32, bf16 or fp16; by default the fastest."),
+    click.option(
+        "--device", default=Setup.device, help="cuda, cuda:N, mps or cpu; by default the best."
+    ),
+    click.option(
+        "--precision", default=Setup.precision, help="fp32, bf16 or fp16; by default the fastest."
+    ),
     click.option("--dry-run", is_flag=True, help="List the jobs, and the time and disk they need."),
     click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
     click.option(
@@ -127,25 +146,22 @@ setup_options = _all(
 )
 
 
-def selection_of(values: Values) -> "Selection":
-    """The questions that `question_options` chose."""
-    from tabqa_bench.benchmark import Selection
-
-    sources = Sources(**{source.name: values[source.name] for source in fields(Sources)})
-    names = ("suite", "splits", "tasks", "profile", "limit", "dev")
-    return Selection(**{name: values[name] for name in names}, sources=sources)
+def selection_of(values: Values) -> Selection:
+    """The questions that the command's options chose."""
+    return Selection(
+        **_fields_of(Selection, values), sources=Sources(**_fields_of(Sources, values))
+    )
 
 
-def setup_of(values: Values) -> "Setup":
+def request_of(values: Values) -> Request:
+    """What the command's options ask to have run."""
+    return Request(**_fields_of(Request, values), selection=selection_of(values))
+
+
+def setup_of(values: Values) -> Setup:
     """What `setup_options`, `--out` and `--plugin` chose."""
-    from tabqa_bench.runner import Setup
-
-    names = ("out", "plugins", "device", "precision", "resume", "workers", "scheduler")
-    return Setup(**{name: values[name] for name in names}, cache=not values["no_cache"])
+    return Setup(**_fields_of(Setup, values), cache=not values["no_cache"], command=command_line())
 
 
-def one_split(values: Values) -> "Selection":
-    """As `selection_of`, for a command that writes or reads one set of questions."""
-    if len(set(values["splits"])) > 1:
-        raise click.UsageError("Give one --split here.")
-    return selection_of(values)
+def _fields_of(record: Any, values: Values) -> Values:
+    return {field.name: values[field.name] for field in fields(record) if field.name in values}

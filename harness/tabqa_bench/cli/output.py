@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from tabqa_bench.contracts.errors import TabqaError
+from tabqa_bench.contracts.text import printable
 from tabqa_bench.messages import say
-from tabqa_bench.results import PREDICTIONS_FILE, Run
-from tabqa_bench.text import printable
+from tabqa_bench.results.reading import Run
+
+if TYPE_CHECKING:
+    from tabqa_leaderboards.analysis.sheets import Report
 
 
 def print_table(
@@ -38,24 +43,63 @@ def size_text(size: int) -> str:
     return decimal(size)
 
 
+def print_text(text: str) -> None:
+    """Text that is ready as it is, with whatever styles suit stdout."""
+    click.echo(text, nl=False, color=True)
+
+
+def print_report(report: "Report", output_format: str) -> None:
+    """To stdout, in one of `options.FORMATS`."""
+    from tabqa_leaderboards.render.formats import WRITERS
+
+    print_text(WRITERS[output_format](report))
+    if output_format == "csv":  # a sentence would break the file for whatever reads it
+        for note in report.notes:
+            say(note)
+
+
 def print_runs(runs: Sequence[Run], output_format: str) -> None:
     """Say where new runs are, and print their table."""
-    from tabqa_leaderboards.analysis.summary import run_summary
+    from tabqa_leaderboards.analysis.boards import boards_of
+    from tabqa_leaderboards.analysis.summary import summary
 
     for run in runs:
         inside = run.path.is_relative_to(Path.cwd())
         say(f"Wrote {run.path.relative_to(Path.cwd()) if inside else run.path}")
-    run_summary(runs, output_format)
+    boards = boards_of(runs)
+    for message in (message for board in boards for message in board.messages):
+        say(message)
+    print_report(summary(boards), output_format)
 
 
-def exit_on_errors(runs: Sequence[Run]) -> None:
-    """Say which runs have failed queries, and exit with 1 if any has."""
-    failed = [run for run in runs if run.info.errors]
-    for run in failed:
+def write_paper_report(runs: Sequence[Run], folder: Path) -> None:
+    """Write the paper's tables, figures and verdicts; print the last, and the files' names."""
+    from tabqa_leaderboards.paper.report import paper_report
+
+    files, verdicts = paper_report(runs)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+    except OSError as error:
+        raise TabqaError(f"Cannot write the report to {folder}: {error.strerror}.") from error
+    verdicts.notes.insert(0, f"Wrote to {folder}: {', '.join(files)}.")
+    print_report(verdicts, "rich")
+
+
+def exit_on_errors(runs: Sequence[Run], failures: Sequence[TabqaError] = ()) -> None:
+    """Say which runs have failed queries and which failed as a whole, and exit if any did."""
+    with_errors = [run for run in runs if run.info.errors]
+    for run in with_errors:
         first = next(record["error"] for record in run.predictions() if "error" in record)
         say(
             f"Error: {run.info.model} failed on {run.info.errors:,} of {run.info.predictions:,} "
-            f"queries, which count as wrong (see {PREDICTIONS_FILE}). The first: {first:.300}"
+            f"queries, which count as wrong. The first: {first:.300}"
         )
-    if failed:
-        raise click.exceptions.Exit(1)
+    context = click.get_current_context()
+    if failures and context.meta.get("debug"):
+        raise failures[0]
+    for failure in failures:
+        say(f"Error: {failure}")
+    if with_errors or failures:
+        context.exit(1 if runs else min(failure.exit_status for failure in failures))

@@ -6,19 +6,18 @@ from typing import Any
 import click
 
 from tabqa_bench.cli import options
-from tabqa_bench.cli.output import exit_on_errors
+from tabqa_bench.cli.commands import Command
+from tabqa_bench.cli.dry_run import print_plan
+from tabqa_bench.cli.output import exit_on_errors, write_paper_report
 from tabqa_bench.messages import say
 
-MODELS = ("stm", "mtm", "inmtm")
-PERTURBATIONS = ("mismatched", "repeat", "random_string", "random_words")
 
-
-@click.command()
+@click.command(cls=Command)
 @options.size_options
 @options.seeds_option
 @options.model_options
-@click.option("--suite", default="biotabqa", show_default=True, metavar="NAME")
-@options.out_option("results")
+@options.suites_option
+@options.out_option
 @click.option(
     "--report",
     type=options.PATH,
@@ -38,28 +37,26 @@ def reproduce(**values: Any) -> None:
       tabqa-bench reproduce --dry-run
       tabqa-bench reproduce --profile paper --seed 0 --seed 1 --seed 2 --workers 4
     """
-    from tabqa_bench.benchmark import Selection
-    from tabqa_bench.planning import Grid
-    from tabqa_bench.results import REPORT_FOLDER
-    from tabqa_bench.run_folder import check_writable
-    from tabqa_bench.runner import run_grids
+    from tabqa_bench.results.reading import REPORT_FOLDER
+    from tabqa_bench.results.run_folder import check_writable
+    from tabqa_bench.running.runner import run_requests
+    from tabqa_leaderboards.analysis.naming import PAPER_PERTURBATIONS
+    from tabqa_leaderboards.paper.published import MODELS, SPLITS
 
-    selection = Selection(**{name: values[name] for name in ("suite", "profile", "limit", "dev")})
-    first = Grid(MODELS, selection, values["options"], values["seeds"], PERTURBATIONS)
-    others = replace(first, selection=replace(selection, splits=("2", "3")), perturbations=())
+    if len(set(values["suites"])) > 1:
+        raise click.UsageError("Give one --suite here.")
+    plain = options.request_of({**values, "models": tuple(MODELS), "splits": SPLITS[1:]})
+    first = replace(plain.selection, splits=SPLITS[:1])
+    requests = [replace(plain, selection=first, perturbations=PAPER_PERTURBATIONS), plain]
     setup = options.setup_of(values)
     if values["dry_run"]:
-        from tabqa_bench.cli.dry_run import print_plan
-
-        print_plan([first, others], setup)
+        print_plan(requests, setup)
         return
-    report = values["report"] or setup.out / REPORT_FOLDER
     if values["report"]:
-        check_writable(report)
-    runs = run_grids([first, others], setup)
-    say(f"Wrote {len(runs)} runs to {setup.out}")
-
-    from tabqa_leaderboards.paper.report import write_report
-
-    write_report(runs, report)
-    exit_on_errors(runs)
+        check_writable(values["report"])
+    runs, failures = run_requests(requests, setup)
+    if runs:
+        say(f"Wrote {len(runs)} runs to {setup.out}")
+    if not failures:
+        write_paper_report(runs, values["report"] or setup.out / REPORT_FOLDER)
+    exit_on_errors(runs, failures)

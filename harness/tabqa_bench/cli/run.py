@@ -5,10 +5,12 @@ from typing import Any
 import click
 
 from tabqa_bench.cli import options
+from tabqa_bench.cli.commands import Command
+from tabqa_bench.cli.dry_run import print_plan
 from tabqa_bench.cli.output import exit_on_errors, print_runs
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option(
     "--model",
     "models",
@@ -19,16 +21,22 @@ from tabqa_bench.cli.output import exit_on_errors, print_runs
 )
 @options.model_options
 @options.perturb_option
-@click.option("--train-perturb", metavar="NAME", help="Apply a perturbation in training.")
+@click.option(
+    "--train-perturb",
+    "train_perturbation",
+    metavar="NAME",
+    help="Apply a perturbation in training.",
+)
 @options.seeds_option
 @options.question_options
-@options.out_option("results")
-@options.format_option
+@options.out_option
+@options.format_option()
 @options.setup_options
 def run(**values: Any) -> None:
     """Train where needed, predict, score, and print the table.
 
-    Repeat --model, --split or --seed for a grid. Work is cached, and an interrupted run carries on.
+    Repeat --model, --suite, --split or --seed for a grid. Work is cached, and an interrupted run
+    carries on.
 
     \b
     Examples:
@@ -37,22 +45,13 @@ def run(**values: Any) -> None:
       tabqa-bench run --model hf:google/flan-t5-small -M mode=choice
       tabqa-bench run --plugin overlap.py --model my_overlap --suite lay
     """
-    from tabqa_bench.planning import Grid
-    from tabqa_bench.runner import run_grids
+    from tabqa_bench.running.runner import run_requests
 
-    grid = Grid(
-        models=values["models"],
-        selection=options.selection_of(values),
-        options=values["options"],
-        seeds=values["seeds"],
-        perturbations=values["perturbations"],
-        train_perturbation=values["train_perturb"],
-    )
+    requests, setup = [options.request_of(values)], options.setup_of(values)
     if values["dry_run"]:
-        from tabqa_bench.cli.dry_run import print_plan
-
-        print_plan([grid], options.setup_of(values))
+        print_plan(requests, setup)
         return
-    runs = run_grids([grid], options.setup_of(values))
-    print_runs(runs, values["output_format"])
-    exit_on_errors(runs)
+    runs, failures = run_requests(requests, setup)
+    if runs:
+        print_runs(runs, values["output_format"])
+    exit_on_errors(runs, failures)

@@ -6,23 +6,23 @@ from typing import Any
 import click
 
 from tabqa_bench.cli import options
-from tabqa_bench.cli.output import print_runs
-from tabqa_bench.errors import TabqaError
+from tabqa_bench.cli.commands import Command, command_line
+from tabqa_bench.cli.output import exit_on_errors, print_runs
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("file", type=options.PATH)
 @click.option("--name", metavar="NAME", help="The model's name on leaderboards.")
 @options.perturb_option
 @options.seed_option
 @options.question_options
-@options.out_option("results")
-@options.format_option
+@options.out_option
+@options.format_option()
 def score(file: Path, name: str | None, **values: Any) -> None:
     """Score predictions made elsewhere, as a run.
 
     FILE has a line {"id": ..., "prediction": ...} for each question of `data export`; give both
-    commands the same options. A missing id counts as wrong. If FILE is a run's folder, its
+    commands the same options. A missing id is an error. If FILE is a run's folder, its
     predictions are scored again with the metrics that are installed now.
 
     \b
@@ -30,11 +30,12 @@ def score(file: Path, name: str | None, **values: Any) -> None:
       tabqa-bench data export --split 2 > questions.jsonl
       tabqa-bench score predictions.jsonl --split 2 --name my_model
     """
-    from tabqa_bench.external import score_again, score_file
-    from tabqa_bench.planning import open_benchmarks, with_control
-    from tabqa_bench.registry import open_registry
-    from tabqa_bench.results import read_run
-    from tabqa_bench.run_folder import check_writable
+    from tabqa_bench.loading.registry import open_registry
+    from tabqa_bench.questions.opening import open_question_set
+    from tabqa_bench.questions.perturbing import with_control
+    from tabqa_bench.results.external import score_again, score_file
+    from tabqa_bench.results.reading import read_run
+    from tabqa_bench.results.run_folder import check_writable
 
     out = values["out"]
     if file.is_dir():
@@ -47,16 +48,15 @@ def score(file: Path, name: str | None, **values: Any) -> None:
     elif not name:
         raise click.UsageError("Give the model a name with --name.")
     with open_registry(values["plugins"]) as registry:
-        try:
-            if name:
-                perturbations = with_control(registry, values["perturbations"])
-                (benchmark,) = open_benchmarks(registry, options.one_split(values))
-                check_writable(out)
-                run = score_file(file, name, benchmark, perturbations, values["seed"], out)
-            else:
-                stored = read_run(file)
-                check_writable(out)
-                run = score_again(stored, registry, out)
-        except OSError as error:
-            raise TabqaError(f"Cannot write results to {out}: {error.strerror}.") from error
+        if name:
+            perturbations = with_control(registry, values["perturbations"])
+            questions = open_question_set(registry, options.selection_of(values))
+            check_writable(out)
+            seed = values["seed"]
+            run = score_file(file, name, questions, perturbations, seed, out, command_line())
+        else:
+            stored = read_run(file)
+            check_writable(out)
+            run = score_again(stored, registry, out)
     print_runs([run], values["output_format"])
+    exit_on_errors([run])

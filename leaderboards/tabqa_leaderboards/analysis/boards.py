@@ -1,150 +1,19 @@
-"""Sorting runs into boards, one for each question set, and into rows, one for each model."""
+"""Sorting runs into boards, one for each question set and metric, with a row for each model."""
 
-import json
-import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
-from tabqa_bench import CONTROL, Run, RunInfo, Tally
-from tabqa_leaderboards.analysis.statistics import Array, Interval, Questions, Sample, Scope, change
-from tabqa_leaderboards.paper.published import PERTURBATIONS
-
-REFERENCE = Path(__file__).parents[1] / "reference"
-ALL = "all"
-
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
-
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    """The items by key, in the order in which they came."""
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
-
-
-def natural(name: str) -> str:
-    """A sort key that puts task 2 before task 10."""
-    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)
-
-
-def in_usual_order(perturbations: set[str]) -> list[str]:
-    """Those of the paper in its order, then the others."""
-    usual = [name for name in PERTURBATIONS if name in perturbations]
-    return usual + sorted(perturbations.difference(usual))
-
-
-def label_of(info: RunInfo) -> str:
-    """A model's name, with what was set on it."""
-    options = [
-        f"{name}={value if isinstance(value, str) else json.dumps(value)}"
-        for name, value in sorted(info.options.items())
-    ]
-    how = {"on": info.training_file, "with": info.train_perturbation}
-    training = [f"{word} {name}" for word, name in how.items() if name]
-    return " ".join([info.model, *options, *["trained"] * bool(training), *training])
-
-
-def source(info: RunInfo) -> str:
-    """The suite, and the user's file if the questions come from one."""
-    named = info.test_file and info.test_file != info.suite
-    return f"{info.suite} on {info.test_file}" if named else info.suite
-
-
-def setting(info: RunInfo) -> str:
-    """The suite, split and profile, in words."""
-    split = [f"split {info.split}"] if info.split else []
-    return ", ".join([source(info), *split, info.profile, *["dev"] * (info.part == "dev")])
-
-
-def is_reference(run: Run) -> bool:
-    """Whether the run is one of those that ship with the package."""
-    return run.path.absolute().parent == REFERENCE
-
-
-@dataclass(frozen=True)
-class RunScores:
-    """One run under one perturbation."""
-
-    run: Run
-    tallies: dict[str, Tally]
-    """By task."""
-    correct: Array
-    """By cell of the board's questions."""
-
-    @property
-    def errors(self) -> int:
-        return sum(tally.errors for tally in self.tallies.values())
-
-
-@dataclass
-class ModelRow:
-    """One model on one question set."""
-
-    label: str
-    seeds: dict[int, dict[str, RunScores]]
-    """By seed, then by perturbation. Every seed has the control."""
-    reference: bool
-
-    @cached_property
-    def runs(self) -> list[Run]:
-        """Those that its figures come from."""
-        outcomes = (outcome for seed in self.seeds.values() for outcome in seed.values())
-        return list({outcome.run.path: outcome.run for outcome in outcomes}.values())
-
-    @property
-    def info(self) -> RunInfo:
-        return self.runs[0].info
-
-    @property
-    def errors(self) -> int:
-        """Over all seeds and perturbations."""
-        return sum(outcome.errors for seed in self.seeds.values() for outcome in seed.values())
-
-    @cached_property
-    def perturbations(self) -> list[str]:
-        return in_usual_order({name for seed in self.seeds.values() for name in seed} - {CONTROL})
-
-    def outcomes(self, perturbation: str = CONTROL) -> list[RunScores]:
-        """One for each seed that was run under the perturbation."""
-        return [seed[perturbation] for seed in self.seeds.values() if perturbation in seed]
-
-    def seeds_under(self, perturbation: str) -> list[int]:
-        return [seed for seed, outcomes in self.seeds.items() if perturbation in outcomes]
-
-    def control(self, seed: int) -> Array:
-        return self.seeds[seed][CONTROL].correct
-
-    def sample(self, scope: Scope, perturbation: str = CONTROL) -> Sample:
-        return scope.sample(outcome.correct for outcome in self.outcomes(perturbation))
-
-    def change(self, scope: Scope, perturbation: str) -> Interval:
-        """Against the controls of the same seeds, and of no others."""
-        controls = (seed[CONTROL].correct for seed in self.seeds.values() if perturbation in seed)
-        return change(self.sample(scope, perturbation).less(scope.sample(controls)))
-
-    def seen(self, tasks: Iterable[str]) -> bool:
-        """Whether it was trained on any of the tasks."""
-        tallies = self.outcomes()[0].tallies
-        return any(tallies[task].seen for task in tasks)
-
-    def metric(self, name: str, tasks: Iterable[str], perturbation: str = CONTROL) -> float | None:
-        """The mean over tasks and seeds, if every one of them has the metric."""
-        outcomes = self.outcomes(perturbation)
-        values = [one.tallies[task].metrics.get(name, np.nan) for task in tasks for one in outcomes]
-        mean = float(np.mean(values))
-        return None if np.isnan(mean) else mean
+from tabqa_bench import ALL, CONTROL, Run, Tally
+from tabqa_leaderboards.analysis import matching
+from tabqa_leaderboards.analysis.naming import grouped, is_reference, label_of, natural, setting
+from tabqa_leaderboards.analysis.rows import ModelRow, RunScores
+from tabqa_leaderboards.analysis.statistics import Array, Questions, Scope
 
 
 class Board:
-    """The runs that share their questions, split and profile."""
+    """The runs that may be ranked together."""
 
     def __init__(self, runs: Sequence[Run]) -> None:
         self.messages: list[str] = []
@@ -154,21 +23,29 @@ class Board:
         shapes = grouped(controls, lambda tallies: frozenset(map(_shape, tallies)))
         tallies = max(shapes.values(), key=lambda same: len(same) * bool(same[0]))[0]
         named = {tally.task: tally for tally in tallies or runs[0].tallies}
-        self.info = runs[0].info
+        self.info = matching.newest_first(runs)[0].info
         self.name = setting(self.info)
         self.tasks = {task: named[task] for task in sorted(named, key=natural)}
         """A tally of each task, for its group and its tables."""
-        self.questions = Questions({name: (t.tables, t.asked) for name, t in self.tasks.items()})
+        cells = {name: (tally.tables, tally.asked) for name, tally in self.tasks.items()}
+        self.questions = Questions(cells, self.info.average)
         members = grouped(self.tasks, lambda task: self.tasks[task].group)
         self.groups = {name: members[name] for name in sorted(members, key=lambda g: g != "iid")}
         scoped = {ALL: list(self.tasks)} | self.groups
-        self.scopes = {name: self.questions.mean_of(tasks) for name, tasks in scoped.items()}
+        self.scopes = {name: self.questions.mean_of(tasks, name) for name, tasks in scoped.items()}
         versions = {pair for run in runs for pair in run.info.perturbation_fingerprints.items()}
         by_name = grouped(versions, lambda pair: pair[0])
         self._edited = {name for name, same in by_name.items() if len(same) > 1}
-        families = grouped(runs, lambda run: (is_reference(run), run.info.family_fingerprint))
-        rows = [self._row(family) for family in families.values()]
+        self._metric_versions: dict[str, str] = {}
+        for run in matching.newest_first(runs):
+            self._metric_versions = run.info.metric_fingerprints | self._metric_versions
+        rows = [self._row(same) for same in matching.by_model(runs)]
         self.rows = _told_apart(_without_repeats([row for row in rows if row.seeds]))
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether a split divides its tasks into `iid` and `cross`."""
+        return ALL not in self.groups
 
     @cached_property
     def task_scopes(self) -> dict[str, Scope]:
@@ -177,34 +54,85 @@ class Board:
     @cached_property
     def metrics(self) -> set[str]:
         """The names of all metrics that any row has."""
-        tallies = (tally for row in self.rows for tally in row.outcomes()[0].tallies.values())
+        tallies = (tally for row in self.rows for tally in row.under()[0].tallies.values())
         return {name for tally in tallies for name in tally.metrics}
 
+    def metric(
+        self, row: ModelRow, name: str, group: str, perturbation: str = CONTROL
+    ) -> float | None:
+        """Any metric's mean over seeds, if each was scored by the newest version of it."""
+        seeds = row.under(perturbation)
+        versions = {scores.run.info.metric_fingerprints.get(name) for scores in seeds}
+        mean = float(np.mean([scores.metric(name, self.scopes[group]) for scores in seeds]))
+        mean = round(mean, 12)
+        return None if np.isnan(mean) or versions != {self._metric_versions.get(name)} else mean
+
+    def scores_of(self, run: Run) -> dict[str, RunScores]:
+        """By perturbation; none, and a message, if the run does not fit the board."""
+        found = {}
+        try:
+            for name, same in grouped(run.tallies, lambda tally: tally.perturbation).items():
+                tallies = {tally.task: tally for tally in same}
+                if len(same) != len(self.tasks):
+                    raise ValueError
+                sums = self._aligned(tallies)
+                is_sum = run.info.scoring != "whole_run"
+                if is_sum and ((sums < 0) | (sums > self.questions.asked + 1e-6)).any():
+                    raise ValueError
+                pools = {group for tally in same for group in tally.pooled}
+                pooled = {group: self._aligned(tallies, group) for group in pools}
+                found[self._perturbation_label(run, name)] = RunScores(run, tallies, sums, pooled)
+            return {CONTROL: found[CONTROL]} | found
+        except (KeyError, ValueError):
+            self.messages.append(f"{run.path} is damaged: its scores do not fit its question set.")
+            return {}
+
+    def _aligned(self, tallies: dict[str, Tally], group: str = "") -> Array:
+        """A run's sums, in the order of the board's cells."""
+        sums: list[float] = []
+        for task, like in self.tasks.items():
+            tally = tallies[task]
+            own = tally.pooled.get(group, tally).scores
+            if (tally.tables, tally.asked) != (like.tables, like.asked):
+                if len(tally.tables) != len(like.tables):
+                    raise ValueError
+                cells = dict(zip(zip(tally.tables, tally.asked, strict=True), own, strict=True))
+                own = [cells[cell] for cell in zip(like.tables, like.asked, strict=True)]
+            sums += own
+        return np.array(sums)
+
     def _row(self, runs: Sequence[Run]) -> ModelRow:
+        """From one model's runs, the newest first."""
+        current = matching.with_newest_weights(runs)
+        paths = {run.path for run in current}
+        self.messages += [
+            f"Passed over {run.path}: {runs[0].path} is newer, and may have other weights. Without "
+            "a revision(), only seeds from one command, or joined by --resume, are averaged."
+            if run.info.weights_ids
+            else f"Passed over {run.path}: {run.info.model} has given other answers since."
+            for run in runs
+            if run.path not in paths
+        ]
         seeds = {}
-        for seed, same in sorted(grouped(runs, lambda run: run.info.seed).items()):
-            # Newest first, which then breaks ties in the number of errors.
-            same.sort(key=lambda run: run.info.created, reverse=True)
-            if whole := [outcomes for outcomes in map(self.outcomes, same) if outcomes]:
+        for seed, same in sorted(grouped(current, lambda run: run.info.seed).items()):
+            if whole := list(filter(None, map(self.scores_of, same))):
                 seeds[seed] = self._merged(whole)
         return ModelRow(label_of(runs[0].info), seeds, is_reference(runs[0]))
 
     def _merged(self, runs: list[dict[str, RunScores]]) -> dict[str, RunScores]:
-        """One outcome for each perturbation, from runs of one model and seed."""
+        """The newest scores for each perturbation, from runs of one model and seed."""
         merged: dict[str, RunScores] = {}
-        for name in dict.fromkeys([CONTROL, *(name for run in runs for name in run)]):
-            if not (rivals := [run[name] for run in runs if name in run]):
-                continue
-            best = merged[name] = min(rivals, key=lambda outcome: outcome.errors)
-            differing = [one.run.path for one in rivals if (one.correct != best.correct).any()]
-            part = "" if name == CONTROL else f"{name} in "
-            self.messages += [
-                f"Passed over {part}{path}: {best.run.path} has other scores for the same model "
-                "and seed, and has fewer errors or is newer."
-                for path in differing
-            ]
-            if name == CONTROL:
-                runs = [run for run in runs if run[CONTROL].run.path not in differing]
+        for run in runs:
+            for name, scores in run.items():
+                newest = merged.setdefault(name, scores)
+                if (newest.sums != scores.sums).any():
+                    part = "" if name == CONTROL else f"{name} in "
+                    self.messages.append(
+                        f"Passed over {part}{scores.run.path}: {newest.run.path} has other scores "
+                        "for the same model and seed, and is newer."
+                    )
+                    if name == CONTROL:
+                        break  # its perturbations would be paired with another control
         return merged
 
     def _perturbation_label(self, run: Run, name: str) -> str:
@@ -212,37 +140,26 @@ class Board:
         version = run.info.perturbation_fingerprints.get(name)
         return f"{name} #{version[:6]}" if version and name in self._edited else name
 
-    def outcomes(self, run: Run) -> dict[str, RunScores]:
-        """By perturbation; none, and a message, if the run does not fit the board."""
-        outcomes = {}
-        try:
-            for name, same in grouped(run.tallies, lambda tally: tally.perturbation).items():
-                tallies = {tally.task: tally for tally in same}
-                if len(same) != len(self.tasks):
-                    raise ValueError
-                counts = [_aligned(tallies[task], like) for task, like in self.tasks.items()]
-                correct = np.concatenate(counts)
-                if ((correct < 0) | (correct > self.questions.asked)).any():
-                    raise ValueError
-                outcomes[self._perturbation_label(run, name)] = RunScores(run, tallies, correct)
-            return {CONTROL: outcomes[CONTROL]} | outcomes
-        except (KeyError, ValueError):
-            self.messages.append(f"{run.path} is damaged: its scores do not fit its question set.")
-            return {}
-
-
-def question_set(run: Run) -> tuple[str, ...]:
-    """What runs must share to be ranked together."""
-    info = run.info
-    return info.suite, info.profile, info.part, info.split, info.questions_fingerprint, info.metric
-
 
 def boards_of(runs: Iterable[Run]) -> list[Board]:
-    """A board for each question set, in a fixed order."""
-    boards = [Board(same) for _, same in sorted(grouped(runs, question_set).items())]
-    for alike in grouped(boards, lambda board: setting(board.info)).values():
-        for board in alike if len(alike) > 1 else ():
-            board.name += f" #{board.info.questions_fingerprint[:6]}"
+    """A board for each question set and way of scoring it, in a fixed order."""
+    boards = []
+    by_questions = grouped(matching.without_rescored(runs), matching.question_set)
+    names = grouped(by_questions.values(), lambda same: setting(same[0].info))
+    for _, same_questions in sorted(by_questions.items()):
+        by_scoring = grouped(same_questions, matching.scoring)
+        for (metric, version, _), same in sorted(by_scoring.items()):
+            boards.append(board := Board(same))
+            if len(names[board.name]) > 1:
+                board.name += f" #{board.info.questions_fingerprint[:6]}"
+            if len(by_scoring) > 1:
+                board.name += f", {metric} #{version[:6]}"
+        if len(by_scoring) > 1:
+            boards[-1].messages.append(
+                f"Some runs on {setting(boards[-1].info)} were scored or averaged in another way "
+                "than the rest, so they are ranked apart. If the metric was edited, score the "
+                f"older runs again: {matching.SCORE_AGAIN}."
+            )
     return boards
 
 
@@ -250,30 +167,37 @@ def _shape(tally: Tally) -> tuple[str, str, int, int]:
     return tally.task, tally.group, len(tally.tables), sum(tally.asked)
 
 
-def _aligned(tally: Tally, like: Tally) -> list[int]:
-    """The counts of right answers, in the order of another tally's tables."""
-    if (tally.tables, tally.asked) == (like.tables, like.asked):
-        return tally.correct
-    if len(tally.tables) != len(like.tables):
-        raise ValueError
-    cells = dict(zip(zip(tally.tables, tally.asked, strict=True), tally.correct, strict=True))
-    return [cells[cell] for cell in zip(like.tables, like.asked, strict=True)]
-
-
 def _without_repeats(rows: list[ModelRow]) -> list[ModelRow]:
-    """Drop each reference row all of whose results the user has made again."""
+    """Drop each row all of whose results the user has made again under the same label."""
 
-    def results(row: ModelRow) -> set[tuple[str, str, bytes]]:
-        outcomes = (item for seed in row.seeds.values() for item in seed.items())
-        return {(row.label, name, outcome.correct.tobytes()) for name, outcome in outcomes}
+    def results(row: ModelRow) -> set[tuple[object, ...]]:
+        return {
+            (row.label, name, scores.sums.tobytes())
+            for seed in row.seeds.values()
+            for name, scores in seed.items()
+        }
 
-    own = [results(row) for row in rows if not row.reference]
-    return [row for row in rows if not (row.reference and any(map(results(row).issubset, own)))]
+    def answers(row: ModelRow) -> set[tuple[int, str]]:
+        return {(run.info.seed, run.info.answers_fingerprint) for run in row.runs}
+
+    def repeats(later: ModelRow, row: ModelRow) -> bool:
+        same_answers = row.reference or answers(row) <= answers(later)
+        return not later.reference and same_answers and results(row) <= results(later)
+
+    kept: list[ModelRow] = []
+    for same in grouped(rows, lambda row: row.label).values():
+        same.sort(key=lambda row: (not row.reference, row.info.created), reverse=True)
+        kept += [r for at, r in enumerate(same) if not any(repeats(s, r) for s in same[:at])]
+    return kept
 
 
 def _told_apart(rows: list[ModelRow]) -> list[ModelRow]:
-    """Add the fingerprint to labels that two models share, such as a plugin and its edit."""
+    """Add a fingerprint to labels that two models share, such as a plugin and its edit."""
     for same in grouped(rows, lambda row: (row.label, row.reference)).values():
-        for row in same if len(same) > 1 else ():
-            row.label += f" #{row.info.family_fingerprint[:6]}"
+        families = grouped(same, lambda row: row.info.family_fingerprint)
+        for family, versions in families.items() if len(same) > 1 else ():
+            for row in versions:
+                # One plugin with other modules or libraries is told apart by when it was run.
+                when = f" of {row.info.created[:19].replace('T', ' ')}" if len(versions) > 1 else ""
+                row.label += f" #{family[:6]}{when}"
     return rows

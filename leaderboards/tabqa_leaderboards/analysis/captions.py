@@ -4,8 +4,19 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tabqa_bench import Run, RunInfo, UsageError
-from tabqa_leaderboards.analysis.boards import Board, ModelRow
-from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell, change_cell, legend
+from tabqa_leaderboards.analysis.boards import Board
+from tabqa_leaderboards.analysis.matching import SCORE_AGAIN
+from tabqa_leaderboards.analysis.naming import questions_profile
+from tabqa_leaderboards.analysis.rows import ModelRow
+from tabqa_leaderboards.analysis.sheets import (
+    Column,
+    Report,
+    Sheet,
+    SheetCell,
+    change_cell,
+    column,
+    legend,
+)
 from tabqa_leaderboards.analysis.statistics import Scope
 
 INTERVALS = "Ranges and ± are 95% intervals, clustered by table."
@@ -34,12 +45,23 @@ def metric(info: RunInfo) -> str:
 
 def context(board: Board) -> dict[str, Any]:
     names = ("suite", "test_file", "split", "profile", "part", "metric", "questions_fingerprint")
-    sizes = {"questions": int(board.questions.asked.sum()), "tables": board.questions.table_count}
-    return {name: getattr(board.info, name) for name in names} | sizes
+    return {name: getattr(board.info, name) for name in names} | {
+        "profile": questions_profile(board.info),
+        "questions": int(board.questions.asked.sum()),
+        "tables": board.questions.table_count,
+    }
+
+
+def naming_columns(has_groups: bool) -> list[Column]:
+    """Those that say which task a line is about."""
+    keys = ("task", "group") if has_groups else ("task",)
+    return [column(key, names=True) for key in keys]
 
 
 def model_cell(row: ModelRow) -> SheetCell:
-    remarks = ["ref"] * row.reference + [f"{len(row.seeds)} seeds"] * (len(row.seeds) > 1)
+    remarks = ["ref"] if row.reference else []
+    if len(row.seeds) > 1:
+        remarks.append(f"{len(row.seeds)} seeds")
     return SheetCell(row.label, row.label, ", ".join(remarks))
 
 
@@ -64,6 +86,8 @@ def identity(row: ModelRow) -> dict[str, SheetCell]:
         "model": model_cell(row),
         "reference": SheetCell(value=row.reference),
         "training_file": SheetCell(value=row.info.training_file),
+        "training_suite": SheetCell(value=row.info.training_suite),
+        "profile": SheetCell(value=row.info.profile),
         "seeds": SheetCell(value=list(row.seeds)),
     }
 
@@ -92,7 +116,7 @@ def report(sheets: list[Sheet], boards: Sequence[Board], notes: Iterable[str] = 
         "ref: a reference run that ships with tabqa-bench.": any(row.reference for row in rows),
     }
     shared = [note for note, holds in applies.items() if holds]
-    infos = [board.info for board in boards]
+    infos = [row.info for row in rows]
     return Report(sheets, [*shared, *notes, *legend(sheets), *cautions(infos)])
 
 
@@ -107,6 +131,11 @@ def cautions(infos: Sequence[RunInfo]) -> list[str]:
     lines = []
     if any(info.part == "dev" for info in infos):
         lines.append("dev: scored on the development tables (--dev), not on the test tables.")
+    if any(info.scoring == "estimated" for info in infos):
+        lines.append(
+            "Format 1 kept this metric's means alone, so the intervals are rough. For exact ones, "
+            f"score the runs again: {SCORE_AGAIN}."
+        )
     if any(info.profile == "quick" for info in infos):
         lines.append("This is the quick profile; --profile paper runs the paper's recipe.")
     return lines

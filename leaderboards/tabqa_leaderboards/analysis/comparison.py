@@ -1,24 +1,17 @@
 """The paired difference of two runs, on the questions that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from tabqa_bench import CONTROL, Prediction, Run, TabqaError, UsageError
+from tabqa_bench import ALL, CONTROL, Prediction, Run, TabqaError, UsageError
 from tabqa_leaderboards.analysis import captions
-from tabqa_leaderboards.analysis.boards import (
-    ALL,
-    Board,
-    grouped,
-    is_reference,
-    label_of,
-    natural,
-    question_set,
-    setting,
-)
-from tabqa_leaderboards.analysis.records import counted, under
+from tabqa_leaderboards.analysis.boards import Board
+from tabqa_leaderboards.analysis.matching import SCORE_AGAIN, question_set, scoring
+from tabqa_leaderboards.analysis.naming import grouped, is_reference, label_of, natural, setting
+from tabqa_leaderboards.analysis.records import summed, under
 from tabqa_leaderboards.analysis.sheets import (
     Report,
     Sheet,
@@ -31,8 +24,7 @@ from tabqa_leaderboards.analysis.sheets import (
     plain,
     score_cell,
 )
-from tabqa_leaderboards.analysis.statistics import ALPHA, Array, Questions, difference, score
-from tabqa_leaderboards.render.formats import dump, emit
+from tabqa_leaderboards.analysis.statistics import ALPHA, Array, Questions, Scope, difference, score
 
 Pair = tuple[Prediction, Prediction]
 
@@ -44,26 +36,35 @@ class Shared:
     questions: Questions
     groups: dict[str, str]
     """By task."""
-    correct: list[Array]
+    sums: Callable[[Scope], list[Array]]
+    """Each run's scores, added up by cell."""
     one_table: bool
     pairs: list[Pair] | None = None
     """`None` if a run holds scores only."""
     notes: list[str] = field(default_factory=list)
 
 
-def compare(a: Run, b: Run, perturbation: str, listed: int | None, format: str) -> None:
-    """Print B less A. `listed` limits the questions shown on which they disagree."""
+def compare(a: Run, b: Run, perturbation: str, listed: int | None) -> Report:
+    """B less A. `listed` limits the questions shown on which they disagree."""
     if a.info.metric != b.info.metric:
         raise UsageError(
             f"The runs share no scores: {a.path} is scored by {a.info.metric}, "
             f"and {b.path} by {b.info.metric}."
+        )
+    if scoring(a) != scoring(b):
+        raise UsageError(
+            f"The runs were not scored and averaged alike. If {a.info.metric} was edited between "
+            f"them, score the older one again: {SCORE_AGAIN}."
         )
     # Other question sets give other fingerprints, which then say nothing about an edit.
     versions = {run.info.perturbation_fingerprints.get(perturbation) for run in (a, b)} - {None}
     if len(versions) > 1 and question_set(a) == question_set(b):
         raise UsageError(f"The perturbation {perturbation!r} was edited between the two runs.")
     whole = a.has_predictions and b.has_predictions
-    shared = (_from_predictions if whole else _from_tallies)(a, b, perturbation)
+    if whole and a.info.scoring == "question":
+        shared = _from_predictions(a, b, perturbation)
+    else:
+        shared = _from_tallies(a, b, perturbation)
     scores = _scores(shared, captions.metric(a.info), perturbation)
     overall = scores.rows[0]["difference"].value
     only = {side: _only_right(shared.pairs or [], side) for side in (0, 1)}
@@ -85,52 +86,56 @@ def compare(a: Run, b: Run, perturbation: str, listed: int | None, format: str) 
         *legend([scores]),
         *captions.cautions([a.info, b.info]),
     ]
-    if format == "json":
-        data = {
-            "difference": overall["value"],
-            "p_value": overall["p_value"],
-            "low": overall["low"],
-            "high": overall["high"],
-            "questions": int(shared.questions.asked.sum()),
-            "perturbation": perturbation,
-            "metric": a.info.metric,
-            "a": _described(a),
-            "b": _described(b),
-            "rows": scores.data(),
-            "only_a_right": [_missed(pair) for pair in only[0][:listed]] if whole else None,
-            "only_b_right": [_missed(pair) for pair in only[1][:listed]] if whole else None,
-            "notes": notes,
-        }
-        print(dump(data), end="")
-        return
+    data = {
+        "difference": overall["value"],
+        "p_value": overall["p_value"],
+        "low": overall["low"],
+        "high": overall["high"],
+        "questions": int(shared.questions.asked.sum()),
+        "perturbation": perturbation,
+        "metric": a.info.metric,
+        "a": _described(a),
+        "b": _described(b),
+        "rows": scores.data(),
+        "only_a_right": list(map(_missed, only[0])) if whole else None,
+        "only_b_right": list(map(_missed, only[1])) if whole else None,
+        "notes": notes,
+    }
     scores.notes = [
         *(f"{name}: {_named(run)}" for name, run in zip("AB", (a, b), strict=True)),
         _conclusion(overall),
     ]
     lists = [_disagreements(only[side], side, listed) for side in only if only[side]]
-    emit(Report([scores, *lists], notes), format)
+    return Report([scores, *lists], notes, data)
 
 
 def _from_tallies(a: Run, b: Run, perturbation: str) -> Shared:
-    bare = b if a.has_predictions else a
+    bare = next((run for run in (a, b) if not run.has_predictions), None)
     if a.info.questions_fingerprint != b.info.questions_fingerprint:
+        why = (
+            f"{bare.path} holds scores only" if bare else f"{a.info.metric} is not kept by question"
+        )
         raise UsageError(
-            f"The runs have different question sets ({_how(a, b, 'split')}), and {bare.path} "
-            "holds scores only, so any questions that they share cannot be picked out."
+            f"The runs have different question sets ({_how(a, b, 'split')}), and {why}, so any "
+            "questions that they share cannot be picked out."
         )
     for run in (a, b):
         captions.check_perturbation(run, perturbation)
     board = Board([a])
-    outcomes = [board.outcomes(run) for run in (a, b)]
+    both = [board.scores_of(run) for run in (a, b)]
     if board.messages:
         raise TabqaError(board.messages[0])
-    return Shared(
+    shared = Shared(
         board.questions,
         {task: tally.group for task, tally in board.tasks.items()},
-        [outcome[perturbation].correct for outcome in outcomes],
+        lambda scope: [scores[perturbation].sums_in(scope) for scores in both],
         one_table=board.questions.table_count == 1,
-        notes=[f"{bare.path.name} holds scores only, so single questions are not listed."],
     )
+    if bare:
+        shared.notes = [f"{bare.path.name} holds scores only, so single questions are not listed."]
+    else:
+        shared.pairs = list(zip(under(a, perturbation), under(b, perturbation), strict=True))
+    return shared
 
 
 def _from_predictions(a: Run, b: Run, perturbation: str) -> Shared:
@@ -154,17 +159,19 @@ def _from_predictions(a: Run, b: Run, perturbation: str) -> Shared:
     one_table = len({first["table"] for first, _ in pairs}) == 1
     # Within one table the questions themselves can be paired.
     cells = {
-        task: counted(
-            [(r["id"] if one_table else r["table"], r["correct"], s["correct"]) for r, s in same]
+        task: summed(
+            [(r["id"] if one_table else r["table"], r["score"], s["score"]) for r, s in same]
         )
         for task, same in tasks.items()
     }
-    questions = Questions({task: (ids, counts[0]) for task, (ids, counts) in cells.items()})
-    correct = [np.concatenate([counts[side] for _, counts in cells.values()]) for side in (1, 2)]
+    questions = Questions(
+        {task: (ids, counts[0]) for task, (ids, counts) in cells.items()}, a.info.average
+    )
+    sums = [np.concatenate([counts[side] for _, counts in cells.values()]) for side in (1, 2)]
     groups = {
         task: _group(same[0][0]["group"], same[0][1]["group"]) for task, same in tasks.items()
     }
-    shared = Shared(questions, groups, correct, one_table, pairs)
+    shared = Shared(questions, groups, lambda _: sums, one_table, pairs)
     if len(pairs) < max(len(ours), len(theirs)):
         shared.notes.append(
             f"Compared on the {captions.count(len(pairs), 'question')} that the runs share, of "
@@ -201,8 +208,8 @@ def _scores(shared: Shared, metric: str, perturbation: str) -> Sheet:
         parts += [(task, group, [task]) for task, group in shared.groups.items()]
     rows = []
     for task, group, tasks in parts:
-        scope = shared.questions.mean_of(tasks)
-        first, second = (scope.sample([correct]) for correct in shared.correct)
+        scope = shared.questions.mean_of(tasks, "" if task else group)
+        first, second = (scope.sample([sums]) for sums in shared.sums(scope))
         rows.append(
             {
                 "task": SheetCell(task or "mean", task),
@@ -221,7 +228,7 @@ def _scores(shared: Shared, metric: str, perturbation: str) -> Sheet:
     for row in rows:
         test = row["difference"].value
         row |= {"p": p_cell(test["p_value"]), "holm": p_cell(test["p_holm"])}
-    sheet.columns = [column("task", names=True), column("group", names=True)]
+    sheet.columns = captions.naming_columns(ALL not in members)
     headings = {"a": "A", "b": "B", "difference": "B minus A", "p": "p", "holm": "p (Holm)"}
     sheet.columns += [column(key, heading) for key, heading in headings.items()]
     size = captions.count(int(shared.questions.asked.sum()), "question")
@@ -242,12 +249,12 @@ def _conclusion(test: dict[str, float]) -> str:
 
 def _named(run: Run) -> str:
     info = run.info
-    label = label_of(info) + " (ref)" * is_reference(run)
+    label = f"{label_of(info)} (ref)" if is_reference(run) else label_of(info)
     return f"{label}, seed {info.seed} ({setting(info)}), {run.path.name}"
 
 
 def _described(run: Run) -> dict[str, Any]:
-    model = ("model", "options", "train_perturbation", "training_file", "seed")
+    model = ("model", "options", "train_perturbation", "training_file", "training_suite", "seed")
     names = (*model, "suite", "test_file", "split", "profile", "part")
     return {"path": str(run.path), "reference": is_reference(run)} | {
         name: getattr(run.info, name) for name in names
@@ -276,5 +283,5 @@ def _disagreements(pairs: Sequence[Pair], side: int, listed: int | None) -> Shee
     columns = [column(key, names=True) for key in ("task", "question", "answer")]
     columns.append(column("said", f"{wrong} said", names=True))
     title = f"{captions.count(len(pairs), 'question')} that only {right} gets right"
-    more = [f"{len(pairs) - len(rows):,} more; --all lists them."] * (len(rows) < len(pairs))
+    more = [f"{len(pairs) - len(rows):,} more; --all lists them."] if len(rows) < len(pairs) else []
     return Sheet(title, columns, rows, notes=more)

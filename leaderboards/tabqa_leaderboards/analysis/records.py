@@ -40,9 +40,9 @@ def table_of(record: Prediction, tables: dict[str, Table], path: Path) -> Table:
     return tables[record["table_digest"]]
 
 
-def counted(answers: Sequence[tuple[str, *tuple[bool, ...]]]) -> tuple[list[str], list[Array]]:
-    """From each question's table and flags: the tables, then their questions and flags counted."""
-    tables, *flags = zip(*answers, strict=True)
+def summed(answers: Sequence[tuple[str, *tuple[float, ...]]]) -> tuple[list[str], list[Array]]:
+    """From each question's table and scores: the tables, their questions, and each sum."""
+    tables, *scores = zip(*answers, strict=True)
     numbers = {table: number for number, table in enumerate(dict.fromkeys(tables))}
     cells = [numbers[table] for table in tables]
-    return list(numbers), [np.bincount(cells, weights) for weights in (None, *flags)]
+    return list(numbers), [np.bincount(cells, weights) for weights in (None, *scores)]

@@ -74,6 +74,8 @@ class Report:
 
     sheets: list[Sheet]
     notes: list[str]
+    data: dict[str, Any] | None = None
+    """What JSON has in place of the sheets, if it has a shape of its own."""
 
 
 def column(key: str, heading: str | None = None, detail: str = "", names: bool = False) -> Column:

@@ -1,30 +1,34 @@
 """One run looked at closely: where its errors fall, and the misses themselves."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from tabqa_bench import CONTROL, Prediction, Run, TabqaError, unknown_name
 from tabqa_leaderboards.analysis import captions
-from tabqa_leaderboards.analysis.boards import Board, grouped, label_of, setting
-from tabqa_leaderboards.analysis.records import MISSES, counted, kind_of_miss, table_of, under
+from tabqa_leaderboards.analysis.boards import Board
+from tabqa_leaderboards.analysis.naming import grouped, label_of, setting
+from tabqa_leaderboards.analysis.records import MISSES, kind_of_miss, summed, table_of, under
 from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell, column, plain, score_cell
 from tabqa_leaderboards.analysis.statistics import Questions, score
-from tabqa_leaderboards.render.formats import dump, emit
-from tabqa_leaderboards.render.terminal import print_misses
 
-SLICES = {
-    "findings": "number of findings",
-    "negated": "negation",
-    "answer_row": "answer row",
-    "rows": "table length",
-}
-MOST_VALUES = 10
-"""A slice with more values than this is binned by powers of two."""
+TITLES = {"findings": "number of findings", "negated": "negation", "rows": "table length"}
+MOST_NUMBERS = 10
+"""A slice of more whole numbers than this is binned by powers of two."""
+MOST_VALUES = 50
+"""Other metadata with more values than this is not sliced by."""
+_TAKEN_KEYS = frozenset({"answer_row", "rows", "questions", "score", *MISSES})
 
 
-def show(run: Run, perturbation: str, tasks: Sequence[str], format: str) -> None:
-    """Print the scores by task, and the errors by kind in each slice of the questions."""
+class WrongAnswers(NamedTuple):
+    """A miss is its record, with its `kind`, the `query` that was put, and its table's `grid`."""
+
+    wrong: list[dict[str, Any]]
+    notes: list[str]
+
+
+def show(run: Run, perturbation: str, tasks: Sequence[str]) -> Report:
+    """The scores by task, and the errors by kind in each slice of the questions."""
     captions.check_perturbation(run, perturbation)
     board = Board([run])
     if board.messages:
@@ -35,43 +39,42 @@ def show(run: Run, perturbation: str, tasks: Sequence[str], format: str) -> None
         found |= {"wrong_row", "no_diagnosis"}
     kinds = [kind for kind in MISSES if kind in found]
     sheets = [_by_task(board, perturbation, _known(run, tasks), records, kinds)]
-    sheets += filter(None, (_by_field(name, records, kinds) for name in SLICES))
     notes = []
+    for name, by_value in _slices(records).items():
+        if len(by_value) <= MOST_VALUES or all(type(value) is int for value in by_value):
+            sheets.append(_by_value(name, by_value, kinds))
+        else:
+            notes.append(f"The metadata {name!r} has too many values to slice by.")
     if "wrong_row" in kinds:
         notes.append("wrong row: another diagnosis of the table. no diagnosis: any other text.")
     if len(sheets) > 1:
-        notes.append("A slice's score is the share of its questions, not a mean of tasks.")
+        of_what = "mean over" if run.info.scoring == "question" else "share with full marks among"
+        notes.append(f"A slice's score is the {of_what} its questions, not a mean of tasks.")
     if not run.has_predictions:
         notes.append("This run holds scores only, so its errors cannot be sliced.")
-    emit(captions.report(sheets, [board], notes), format)
+    return captions.report(sheets, [board], notes)
 
 
-def show_wrong(
-    run: Run, perturbation: str, tasks: Sequence[str], limit: int | None, format: str
-) -> None:
-    """Print each miss with the question, table and instruction that the model was given."""
+def wrong_answers(
+    run: Run, perturbation: str, tasks: Sequence[str], limit: int | None
+) -> WrongAnswers:
+    """Each miss, with the question, table and instruction that the model was given."""
     records = _chosen(run, perturbation, tasks)
     wrong = [record for record in records if not record["correct"]]
-    tables = run.tables()
-
-    def misses() -> Iterator[dict[str, Any]]:
-        for record in wrong[:limit]:
-            table = table_of(record, tables, run.path)
-            query = {"question": record["question"], "table": str(table)}
-            query |= {"instruction": record["instruction"]} if "instruction" in record else {}
-            yield {**record, "kind": kind_of_miss(record), "query": query, "grid": table.to_json()}
-
+    tables, misses = run.tables(), []
+    for record in wrong[:limit]:
+        table = table_of(record, tables, run.path)
+        query = {"question": record["question"], "table": record.get("table_text") or str(table)}
+        if "instruction" in record:
+            query["instruction"] = record["instruction"]
+        miss = {**record, "kind": kind_of_miss(record), "query": query, "grid": table.to_json()}
+        misses.append(miss)
     shown = f", {limit:,} shown" if limit and limit < len(wrong) else ""
     notes = [
         f"{label_of(run.info)} ({setting(run.info)}):",
         f"{len(wrong):,} of {captions.count(len(records), 'answer')} wrong{shown}.",
     ]
-    notes += captions.cautions([run.info])
-    if format == "json":
-        print(dump({"wrong": list(misses()), "notes": notes}), end="")
-    else:
-        print_misses(misses())
-        emit(Report([], notes), format)
+    return WrongAnswers(misses, notes + captions.cautions([run.info]))
 
 
 def _known(run: Run, tasks: Sequence[str]) -> Sequence[str]:
@@ -100,23 +103,26 @@ def _by_task(
 ) -> Sheet:
     (row,) = board.rows
     by_task = grouped(records, lambda record: record["task"])
-    parts = [(plain(t), board.tasks[t].group, [t]) for t in dict.fromkeys(wanted or board.tasks)]
+    parts = [
+        (plain(task), board.tasks[task].group, [task], board.task_scopes[task])
+        for task in dict.fromkeys(wanted or board.tasks)
+    ]
     breaks = {len(parts)}
     if not wanted and len(parts) > 1:
-        parts += [(SheetCell("mean"), group, tasks) for group, tasks in board.groups.items()]
+        parts += [
+            (SheetCell("mean"), g, tasks, board.scopes[g]) for g, tasks in board.groups.items()
+        ]
     lines = [
         {
             "task": name,
             "group": plain(group),
             "questions": plain(sum(sum(board.tasks[task].asked) for task in tasks), ","),
-            "score": score_cell(
-                score(row.sample(board.questions.mean_of(tasks), perturbation)), row.seen(tasks)
-            ),
+            "score": score_cell(score(row.sample(scope, perturbation)), row.seen(tasks)),
         }
         | _misses([record for task in tasks for record in by_task.get(task, [])], kinds)
-        for name, group, tasks in parts
+        for name, group, tasks, scope in parts
     ]
-    columns = [column("task", names=True), column("group", names=True), column("questions")]
+    columns = [*captions.naming_columns(board.has_groups), column("questions")]
     columns += [column("score", captions.metric(board.info))]
     columns += [column(kind, MISSES[kind]) for kind in kinds]
     condition = "" if perturbation == CONTROL else f" under {perturbation}"
@@ -127,24 +133,37 @@ def _by_task(
     return Sheet(title, columns, lines, context, breaks=breaks)
 
 
-def _by_field(name: str, records: Sequence[Prediction], kinds: Sequence[str]) -> Sheet | None:
-    values: dict[Any, list[Prediction]] = grouped(records, lambda record: record.get(name))
-    values.pop(None, None)
-    # Only generated questions, which count their findings, say whether they are negated.
-    if not values or (name == "negated" and not any("findings" in record for record in records)):
-        return None
-    binned = len(values) > MOST_VALUES
+def _slices(records: Sequence[Prediction]) -> dict[str, dict[Any, list[Prediction]]]:
+    """For each piece of metadata, the answer's row and the table's length: records by value."""
+    slices: dict[str, dict[Any, list[Prediction]]] = {}
+    for record in records:
+        for name, value in record.get("metadata", {}).items():
+            key = f"metadata_{name}" if name in _TAKEN_KEYS else name
+            slices.setdefault(key, {}).setdefault(value, []).append(record)
+    if named := [record for record in records if "answer_row" in record]:
+        slices["answer_row"] = grouped(named, lambda record: record["answer_row"])
+    if records:
+        slices["rows"] = grouped(records, lambda record: record["rows"])
+    return slices
+
+
+def _by_value(name: str, by_value: dict[Any, list[Prediction]], kinds: Sequence[str]) -> Sheet:
+    values = sorted(by_value, key=lambda value: (isinstance(value, str), value))
+    bins = [[value] for value in values]
+    if len(values) > MOST_NUMBERS and all(type(value) is int for value in values):
+        bins = list(grouped(values, lambda value: (value < 0, value.bit_length())).values())
     lines = []
-    for key, same in grouped(sorted(values), lambda v: v.bit_length() if binned else v).items():
+    for same in bins:
         label = str(same[0]) if len(same) == 1 else f"{same[0]}–{same[-1]}"
-        label = ("no", "yes")[key] if name == "negated" else label
-        members = [record for value in same for record in values[value]]
-        tables, (asked, correct) = counted([(r["table"], r["correct"]) for r in members])
-        scope = Questions({name: (tables, asked)}).mean_of([name])
-        cell = score_cell(score(scope.sample([correct])))
+        if isinstance(same[0], bool):
+            label = "yes" if same[0] else "no"
+        members = [record for value in same for record in by_value[value]]
+        tables, (asked, sums) = summed([(record["table"], record["score"]) for record in members])
+        cell = score_cell(score(Questions({name: (tables, asked)}).mean_of([name]).sample([sums])))
         del cell.value["seen"]
         start = {name: plain(label), "questions": plain(len(members), ","), "score": cell}
         lines.append(start | _misses(members, kinds))
-    columns = [column(name, name.replace("_", " "), names=True), column("questions")]
-    columns += [column("score"), *(column(kind, MISSES[kind]) for kind in kinds)]
-    return Sheet(f"By {SLICES[name]}", columns, lines, {"slice": name})
+    heading = name.replace("_", " ")
+    columns = [column(name, heading, names=True), column("questions"), column("score")]
+    columns += [column(kind, MISSES[kind]) for kind in kinds]
+    return Sheet(f"By {TITLES.get(name, heading)}", columns, lines, {"slice": name})

@@ -1,10 +1,13 @@
 """Which runs a command is about: the user's, and the reference runs that ship with the package."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tabqa_bench import Run, UsageError, find_runs, read_run, unknown_name
-from tabqa_leaderboards.analysis.boards import REFERENCE, Board, boards_of, question_set
+from tabqa_leaderboards.analysis.boards import Board, boards_of
+from tabqa_leaderboards.analysis.matching import newest_first, question_set
+from tabqa_leaderboards.analysis.naming import REFERENCE
 
 DEFAULT_FOLDER = Path("results")
 
@@ -20,7 +23,9 @@ def gather(
 
     Runs that are not `relevant` neither appear nor decide which reference runs do.
     """
-    searched = folders or [DEFAULT_FOLDER] * (DEFAULT_FOLDER.exists() or not reference)
+    searched = folders
+    if not folders and (DEFAULT_FOLDER.exists() or not reference):
+        searched = [DEFAULT_FOLDER]
     runs, problems = find_runs(searched)
     for problem in problems:
         say(problem)
@@ -40,8 +45,8 @@ def gather(
 
 def _chosen(runs: list[Run], only: dict[str, Sequence[str]]) -> list[Run]:
     for field, wanted in only.items():
-        present = sorted({getattr(run.info, field) for run in runs})
-        if runs and (missing := set(wanted).difference(present)):
+        present = sorted({getattr(run.info, field) for run in runs} - {None})
+        if present and (missing := set(wanted).difference(present)):
             raise UsageError(
                 f"None of these runs has the {field} {min(missing)!r}. "
                 f"They have: {', '.join(present)}."
@@ -51,7 +56,8 @@ def _chosen(runs: list[Run], only: dict[str, Sequence[str]]) -> list[Run]:
 
 
 def _has(run: Run, field: str, wanted: Sequence[str]) -> bool:
-    return not wanted or getattr(run.info, field) in wanted
+    """A run to which the split or the profile makes no difference has every one."""
+    return not wanted or getattr(run.info, field) in (None, *wanted)
 
 
 def reference_runs() -> list[Run]:
@@ -66,11 +72,13 @@ def open_run(name: str) -> Run:
     places = [sorted(folder.glob("[!.]*/")) for folder in (DEFAULT_FOLDER, REFERENCE)]
     for kind, paths in zip(("runs", "reference runs"), places, strict=True):
         matches = [path for path in paths if path.name.startswith(name)]
-        if len(matches) > 1:
+        # A run that is made again with other answers gets its earlier name and a number.
+        if len({re.sub(r"(_[0-9a-f]{8})-\d+$", r"\1", path.name) for path in matches}) > 1:
             names = ", ".join(path.name for path in matches)
             raise UsageError(f"Several {kind} start with {name!r}. Choose from: {names}.")
         if matches:
-            return read_run(matches[0])
+            whole, _ = find_runs(matches)
+            return newest_first(whole)[0] if whole else read_run(matches[0])
     if Path(name).exists():
         return read_run(name)
     raise unknown_name("run", name, [path.name for paths in places for path in paths])

@@ -67,8 +67,11 @@ class Questions:
     """How many questions each task asks about each table. A task and a table make a cell."""
 
     def __init__(
-        self, tasks: Mapping[Any, tuple[Sequence[Hashable], Sequence[int] | Array]]
+        self,
+        tasks: Mapping[Any, tuple[Sequence[Hashable], Sequence[int] | Array]],
+        average: str = "tasks",
     ) -> None:
+        self._average = average
         numbers: dict[Hashable, int] = {}
         self.table = np.array(
             [numbers.setdefault(id, len(numbers)) for ids, _ in tasks.values() for id in ids]
@@ -79,10 +82,13 @@ class Questions:
         parts = np.split(np.arange(len(self.asked)), np.cumsum(sizes)[:-1])
         self.cells = dict(zip(tasks, parts, strict=True))
 
-    def mean_of(self, tasks: Iterable[Any]) -> "Scope":
-        """The plain mean of these tasks' scores."""
-        names = list(tasks)
-        return Scope(self, dict.fromkeys(names, 1 / len(names)))
+    def mean_of(self, tasks: Iterable[Any], group: str = "") -> "Scope":
+        """The mean of these tasks' scores, in which each task or each question counts equally."""
+        sizes = dict.fromkeys(tasks, 1)
+        if self._average == "questions":
+            sizes = {task: int(self.asked[self.cells[task]].sum()) for task in sizes}
+        total = sum(sizes.values())
+        return Scope(self, {task: size / total for task, size in sizes.items()}, group)
 
     def gap(self, these: Sequence[Any], those: Sequence[Any]) -> "Scope":
         """The mean of `these` tasks less the mean of `those`."""
@@ -93,7 +99,10 @@ class Questions:
 class Scope:
     """A weighted sum of task scores, ready to be taken of any model's answers."""
 
-    def __init__(self, questions: Questions, weights: Mapping[Any, float]) -> None:
+    def __init__(self, questions: Questions, weights: Mapping[Any, float], group: str = "") -> None:
+        self.task_weights = weights
+        self.group = group
+        """The name of these tasks, if they are a group or all that there are."""
         parts = [questions.cells[task] for task in weights]
         self._cells = np.concatenate(parts)
         self._task = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
@@ -119,18 +128,18 @@ class Scope:
         self._scale = self._weights / np.sqrt(1 - pull)
 
     def sample(self, seeds: Iterable[Array]) -> "Sample":
-        """`seeds` holds, for each seed, the number of right answers in every cell."""
+        """`seeds` holds, for each seed, the sum of the questions' scores in every cell."""
         values, residuals, unpaired = [], [], []
-        for answers in seeds:
-            correct = answers[self._cells]
-            scores = np.bincount(self._task, correct) / self._task_sizes
-            overall = min(scores @ np.abs(self._task_weights) / self.reach, 1)
+        for sums in seeds:
+            earned = sums[self._cells]
+            scores = np.bincount(self._task, earned) / self._task_sizes
+            overall = _within(scores @ np.abs(self._task_weights) / self.reach, 0, 1)
             # A task with one table cannot vary around its own score.
             expected = np.where(self._alone, overall, scores[self._task]) * self._asked
-            by_table = np.bincount(self._table, (correct - expected) * self._scale)
+            by_table = np.bincount(self._table, (earned - expected) * self._scale)
             values.append(scores @ self._task_weights)
-            residuals.append(by_table * (not self.one_table))
-            unpaired.append(overall * (1 - overall) / self.questions * self.one_table)
+            residuals.append(np.zeros(1) if self.one_table else by_table)
+            unpaired.append(overall * (1 - overall) / self.questions if self.one_table else 0)
         return Sample(self, np.array(values), np.array(residuals), float(np.mean(unpaired)))
 
 
@@ -178,7 +187,7 @@ class Sample:
 
 def score(sample: Sample) -> Interval:
     """Wilson's interval, at the number of independent questions that has this variance."""
-    scope, value = sample.scope, sample.value
+    scope, value = sample.scope, _within(sample.value, 0, 1)
     spread = _total(
         sample.by_table @ sample.by_table + sample.unpaired, scope, sample.between_seeds
     )

@@ -1,12 +1,13 @@
 """The table that ends `run` and `score`."""
 
-import sys
 from collections.abc import Sequence
 
-from tabqa_bench import CONTROL, Run, printable
+from tabqa_bench import CONTROL
 from tabqa_leaderboards.analysis import captions
-from tabqa_leaderboards.analysis.boards import Board, ModelRow, boards_of
+from tabqa_leaderboards.analysis.boards import Board
+from tabqa_leaderboards.analysis.rows import ModelRow
 from tabqa_leaderboards.analysis.sheets import (
+    Report,
     Sheet,
     SheetCell,
     column,
@@ -16,18 +17,14 @@ from tabqa_leaderboards.analysis.sheets import (
     score_cell,
 )
 from tabqa_leaderboards.analysis.statistics import score
-from tabqa_leaderboards.render.formats import emit
 
 WORTH_SHOWING = 0.02
 """Another metric gets columns if it is this far from the main one. JSON and CSV always have it."""
 
 
-def run_summary(runs: Sequence[Run], format: str = "rich") -> None:
-    """Print each model's control, and under it each perturbation with its paired change."""
-    boards = boards_of(runs)
-    for message in (message for board in boards for message in board.messages):
-        print(printable(message), file=sys.stderr)
-    emit(captions.report([_sheet(board) for board in boards], boards), format)
+def summary(boards: Sequence[Board]) -> Report:
+    """Each model's control, and under it each perturbation with its paired change."""
+    return captions.report([_sheet(board) for board in boards], boards)
 
 
 def _sheet(board: Board) -> Sheet:
@@ -35,9 +32,13 @@ def _sheet(board: Board) -> Sheet:
     names = [(row, name) for row in board.rows for name in [CONTROL, *row.perturbations]]
     metrics = sorted(board.metrics - {board.info.metric})
     lines = [_line(board, row, name, metrics) for row, name in names]
-    columns = [column("model", names=True), *[column("perturbation", names=True)] * perturbed]
+    columns = [column("model", names=True)]
+    if perturbed:
+        columns.append(column("perturbation", names=True))
     for group in board.groups:
-        columns += [column(group), *[column(f"{group}_change", "change")] * perturbed]
+        columns.append(column(group))
+        if perturbed:
+            columns.append(column(f"{group}_change", "change"))
     columns.append(column("errors"))
     for metric in metrics:
         pairs = [(f"{group}_{metric}", group) for group in board.groups]
@@ -51,7 +52,7 @@ def _sheet(board: Board) -> Sheet:
 
 
 def _line(board: Board, row: ModelRow, name: str, metrics: Sequence[str]) -> dict[str, SheetCell]:
-    outcomes = row.outcomes(name)
+    seeds = row.under(name)
     line = captions.identity(row)
     line["seeds"] = SheetCell(value=row.seeds_under(name))
     line["perturbation"] = SheetCell("none (control)" if name == CONTROL else name, name)
@@ -63,9 +64,9 @@ def _line(board: Board, row: ModelRow, name: str, metrics: Sequence[str]) -> dic
         if name != CONTROL:
             line[f"{group}_change"] = captions.change_of(row, scope, name)
         for metric in metrics:
-            line[f"{group}_{metric}"] = plain(row.metric(metric, tasks, name), ".3f")
-    line["errors"] = plain(sum(outcome.errors for outcome in outcomes), ",")
-    line["runs"] = SheetCell(value=[str(outcome.run.path) for outcome in outcomes])
+            line[f"{group}_{metric}"] = plain(board.metric(row, metric, group, name), ".3f")
+    line["errors"] = plain(sum(scores.errors for scores in seeds), ",")
+    line["runs"] = SheetCell(value=[str(scores.run.path) for scores in seeds])
     return line
 
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Protocol
 
-from tabqa_bench import CONTROL, TabqaError, UsageError, unknown_name
+from tabqa_bench import ALL, CONTROL, TabqaError, UsageError, unknown_name
 from tabqa_leaderboards.analysis import captions
-from tabqa_leaderboards.analysis.boards import ALL, Board, ModelRow, in_usual_order
+from tabqa_leaderboards.analysis.boards import Board
+from tabqa_leaderboards.analysis.naming import in_usual_order
+from tabqa_leaderboards.analysis.rows import ModelRow
 from tabqa_leaderboards.analysis.sheets import (
     Column,
     Report,
@@ -18,18 +21,25 @@ from tabqa_leaderboards.analysis.sheets import (
     score_cell,
 )
 from tabqa_leaderboards.analysis.statistics import ranks, score
-from tabqa_leaderboards.paper import published
-from tabqa_leaderboards.paper.published import Published
 
 RANKS = (
-    "Ranked by the mean of all tasks. Models that a paired test cannot tell apart (Holm, 5%) "
+    "Ranked by the mean of all {}. Models that a paired test cannot tell apart (Holm, 5%) "
     "share a rank."
 )
 CHANGES = "A change is the score under a perturbation less the same run's control."
 
 
+class Additions(Protocol):
+    """Figures from elsewhere, which are shown beside the results and never ranked with them."""
+
+    def by_model(self, sheet: Sheet, board: Board) -> None: ...
+    def by_task(self, sheet: Sheet, board: Board) -> None: ...
+    def by_perturbation(self, sheet: Sheet, board: Board, row: ModelRow) -> None: ...
+    def notes(self, boards: Sequence[Board]) -> list[str]: ...
+
+
 def leaderboard(
-    boards: Sequence[Board], by: str = "model", metrics: Sequence[str] = (), paper: bool = False
+    boards: Sequence[Board], by: str, metrics: Sequence[str], beside: Additions | None
 ) -> Report:
     """The sheets of all boards in one shape."""
     if not boards:
@@ -41,10 +51,8 @@ def leaderboard(
         raise unknown_name("metric", name, known)
     if metrics and by != "model":
         raise UsageError("--metric adds columns to the table by model; leave out --by.")
-    figures = Published() if paper else None
     sheets = []
     for board in boards:
-        beside = figures if _covered(board) else None
         if by == "model":
             sheets.append(by_model(board, metrics, beside))
         elif by == "task":
@@ -54,24 +62,21 @@ def leaderboard(
             sheets += [by_perturbation(board, row, beside) for row in perturbed]
     if not sheets:
         raise UsageError("None of these runs has a perturbation. Add one with: run --perturb NAME")
-    perturbed_rows = any(row.perturbations for board in boards for row in board.rows)
-    notes = [RANKS] * (by == "model") + [CHANGES] * (perturbed_rows and by != "task")
-    if paper:
-        whole = all(published.is_whole(*group) for b in boards for group in b.groups.items())
-        notes += [published.NOTE] * any(map(_covered, boards))
-        notes += [published.LEFT_OUT] * (not (whole and all(map(_covered, boards))))
+    notes = []
+    if by == "model":
+        notes.append(RANKS.format(" or ".join(dict.fromkeys(b.info.average for b in boards))))
+    if by != "task" and any(row.perturbations for board in boards for row in board.rows):
+        notes.append(CHANGES)
+    if beside:
+        notes += beside.notes(boards)
     return captions.report(sheets, boards, notes)
-
-
-def _covered(board: Board) -> bool:
-    return published.covers(row.info for row in board.rows)
 
 
 def best_first(board: Board) -> list[ModelRow]:
     return sorted(board.rows, key=lambda row: (-row.sample(board.scopes[ALL]).value, row.label))
 
 
-def by_model(board: Board, metrics: Sequence[str] = (), paper: Published | None = None) -> Sheet:
+def by_model(board: Board, metrics: Sequence[str], beside: Additions | None) -> Sheet:
     rows = best_first(board)
     places = ranks([row.sample(board.scopes[ALL]) for row in rows])
     lines = [
@@ -82,8 +87,7 @@ def by_model(board: Board, metrics: Sequence[str] = (), paper: Published | None 
     columns = [
         column("rank", names=True),
         column("model", names=True),
-        *[column(ALL)] * (len(board.groups) > 1),
-        *map(column, board.groups),
+        *map(column, board.scopes if len(board.groups) > 1 else board.groups),
         column("errors"),
         column("train_seconds", "train"),
         column("questions_per_second", "q/s"),
@@ -93,12 +97,8 @@ def by_model(board: Board, metrics: Sequence[str] = (), paper: Published | None 
     sheet = Sheet(captions.title(board), columns, lines, captions.context(board))
     mark_significant(sheet.cells())
     _set_off_own(sheet, rows)
-    if paper:
-        sheet.breaks.add(len(lines))
-        for model, label in published.MODELS.items():
-            means = {g: paper.mean(model, board.info.split, g, t) for g, t in board.groups.items()}
-            start = {"model": SheetCell(label, label, "paper"), "paper": SheetCell(value=True)}
-            lines += [start | means] * any(mean.text for mean in means.values())
+    if beside:
+        beside.by_model(sheet, board)
     return sheet
 
 
@@ -121,10 +121,12 @@ def _model_line(board: Board, row: ModelRow, metrics: Sequence[str]) -> dict[str
     line[ALL] = SheetCell(overall.text, overall.value)
     for group, tasks in board.groups.items():
         line[group] = score_cell(score(row.sample(board.scopes[group])), row.seen(tasks))
-        line |= {f"{group}_{name}": plain(row.metric(name, tasks), ".3f") for name in metrics}
+        line |= {
+            f"{group}_{name}": plain(board.metric(row, name, group), ".3f") for name in metrics
+        }
     for name in row.perturbations:
         line[f"change_{name}"] = captions.change_of(row, board.scopes[ALL], name)
-    infos = [outcome.run.info for outcome in row.outcomes()]
+    infos = [scores.run.info for scores in row.under()]
     seconds = _mean(info.train_seconds for info in infos)
     speed = _mean(info.questions_per_second for info in infos)
     return line | {
@@ -156,13 +158,11 @@ def embolden_best(cells: Sequence[SheetCell]) -> None:
         cell.bold = len(cells) > 1 and cell.number == best
 
 
-def by_task(board: Board, paper: Published | None = None) -> Sheet:
+def by_task(board: Board, beside: Additions | None) -> Sheet:
     """The shape of the paper's Table 3."""
     rows = best_first(board)
-    columns = [column("task", names=True), column("group", names=True)]
+    columns = captions.naming_columns(board.has_groups)
     columns += [Column(str(at), captions.model_cell(row)) for at, row in enumerate(rows)]
-    models = published.MODELS if paper else {}
-    columns += [column(model, label, "paper") for model, label in models.items()]
     names = [(task, tally.group) for task, tally in board.tasks.items()]
     lines, records = [], []
     for (task, group), cells in zip(
@@ -173,21 +173,17 @@ def by_task(board: Board, paper: Published | None = None) -> Sheet:
         line = start | {str(at): cell for at, cell in enumerate(cells)}
         for row, cell in zip(rows, cells, strict=True):
             records.append(start | captions.identity(row) | {"score": cell})
-        printed = paper.line(board.info.split, task, group, board.groups[group]) if paper else {}
-        for model, cell in printed.items():
-            line[model] = cell
-            source = {"model": plain(models[model]), "paper": SheetCell(value=True)}
-            records.append(start | source | {"score": cell})
         lines.append(line)
     title = captions.title(board)
-    return Sheet(title, columns, lines, captions.context(board), [], {len(names)}, records)
+    sheet = Sheet(title, columns, lines, captions.context(board), [], {len(names)}, records)
+    if beside:
+        beside.by_task(sheet, board)
+    return sheet
 
 
-def by_perturbation(board: Board, row: ModelRow, paper: Published | None = None) -> Sheet:
+def by_perturbation(board: Board, row: ModelRow, beside: Additions | None) -> Sheet:
     """The shape of the paper's Table 5, for one model: cross tasks first."""
     names = [CONTROL, *row.perturbations]
-    if (row.info.model, board.info.split) != ("inmtm", "1"):
-        paper = None
     columns = [column("task", names=True)]
     columns.append(column(f"under_{CONTROL}", "control"))
     columns += [column(f"under_{n}", n, captions.fewer_seeds(row, n)) for n in row.perturbations]
@@ -196,8 +192,9 @@ def by_perturbation(board: Board, row: ModelRow, paper: Published | None = None)
     sheet = Sheet(title, columns, [], captions.context(board) | captions.model_context(row))
 
     def add(task: SheetCell, group: str, figure: str, cells: dict[str, SheetCell]) -> None:
-        for name, cell in cells.items() if figure == "score" else ():
-            cell.value["seeds"] = row.seeds_under(name)
+        if figure == "score":
+            for name, cell in cells.items():
+                cell.value["seeds"] = row.seeds_under(name)
         start = {"task": task, "group": plain(group), "figure": plain(figure)}
         sheet.rows.append(start | {f"under_{name}": cell for name, cell in cells.items()})
 
@@ -209,15 +206,14 @@ def by_perturbation(board: Board, row: ModelRow, paper: Published | None = None)
                 name: score_cell(score(row.sample(scope, name)), seen, False) for name in names
             }
             add(plain(task), group, "score", scores)
-            if paper and paper.perturbed(task, CONTROL).text:
-                printed = {name: paper.perturbed(task, name) for name in names}
-                add(SheetCell(f"{task} paper", task), group, "paper", printed)
         scope, seen = board.scopes[group], row.seen(tasks)
         means = {name: score_cell(score(row.sample(scope, name)), seen) for name in names}
         changes = {name: captions.change_of(row, scope, name) for name in names[1:]}
-        add(SheetCell(f"{group} mean"), group, "score", means)
+        add(SheetCell(f"{group} mean" if board.has_groups else "mean"), group, "score", means)
         add(SheetCell("change"), group, "change", changes)
     mark_significant(sheet.cells())
+    if beside:
+        beside.by_perturbation(sheet, board, row)
     return sheet
 
 

@@ -1,6 +1,6 @@
 """The paper's Figures 1 and 2, with error bars."""
 
-from pathlib import Path
+from io import BytesIO
 from textwrap import wrap
 from typing import Any
 
@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from tabqa_bench import printable
 from tabqa_leaderboards.analysis import captions
-from tabqa_leaderboards.analysis.boards import source
+from tabqa_leaderboards.analysis.naming import source
 from tabqa_leaderboards.paper import published
 from tabqa_leaderboards.paper.grid import PaperGrid
 
@@ -20,8 +20,8 @@ BAR = 0.26
 CAPTION_WIDTH = 110
 
 
-def draw(grid: PaperGrid, group: str, stem: Path) -> list[Path]:
-    """Write the group's mean for each split and model, as PDF and PNG."""
+def draw(grid: PaperGrid, group: str) -> dict[str, bytes]:
+    """The group's mean for each split and model, as PDF and PNG."""
     splits = [split for split, board in grid.boards.items() if group in board.groups]
     figure = Figure(figsize=(6, 3.9), layout="constrained")
     axes = figure.subplots()
@@ -55,9 +55,9 @@ def draw(grid: PaperGrid, group: str, stem: Path) -> list[Path]:
     ]
     caption = "\n".join(line for note in notes for line in wrap(printable(note), CAPTION_WIDTH))
     figure.supxlabel(caption, fontsize=7, color="0.3", parse_math=False)
-    paths = [stem.with_suffix(".pdf"), stem.with_suffix(".png")]
+    pdf, png = BytesIO(), BytesIO()
     # Publishers refuse the default Type 3 fonts. Without a date, equal runs give equal files.
     with rc_context({"pdf.fonttype": 42}):
-        figure.savefig(paths[0], metadata={"CreationDate": None})
-    figure.savefig(paths[1], dpi=200)
-    return paths
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    figure.savefig(png, format="png", dpi=200)
+    return {"pdf": pdf.getvalue(), "png": png.getvalue()}

@@ -6,7 +6,7 @@ import numpy as np
 
 from tabqa_bench import CONTROL
 from tabqa_leaderboards.analysis import captions
-from tabqa_leaderboards.analysis.boards import grouped, source
+from tabqa_leaderboards.analysis.naming import grouped, source
 from tabqa_leaderboards.analysis.sheets import (
     Report,
     Sheet,
@@ -69,7 +69,7 @@ def verdicts(grid: PaperGrid) -> Report:
         [f"Finding {n}, {outcomes[n]}. The paper claims: {text}" for n, text in FINDINGS.items()],
         {starts.index(number) for number in FINDINGS},
     )
-    notes = [f"Preliminary. A verdict needs {'; '.join(reasons)}."] * bool(reasons)
+    notes = [f"Preliminary. A verdict needs {'; '.join(reasons)}."] if reasons else []
     if outcomes[4] == NOT_RUN:
         notes.append(f"Finding 4 needs inmtm on split 1 under {', '.join(MEANINGLESS)}.")
     notes += [
@@ -105,7 +105,7 @@ def _claims(grid: PaperGrid) -> Iterator[Claim]:
 
 def _perturbed_seeds(grid: PaperGrid) -> list[int]:
     seeds = grid.rows["1", "inmtm"].seeds if "1" in grid.boards else {}
-    return [seed for seed, outcomes in seeds.items() if set(MEANINGLESS) <= set(outcomes)]
+    return [seed for seed, scores in seeds.items() if set(MEANINGLESS) <= set(scores)]
 
 
 def _losses(grid: PaperGrid) -> tuple[Interval, Interval] | None:
@@ -114,8 +114,8 @@ def _losses(grid: PaperGrid) -> tuple[Interval, Interval] | None:
         return None
     board = grid.boards["1"]
     seeds = [grid.rows["1", "inmtm"].seeds[seed] for seed in _perturbed_seeds(grid)]
-    controls = [seed[CONTROL].correct for seed in seeds]
-    perturbed = [np.mean([seed[name].correct for name in MEANINGLESS], axis=0) for seed in seeds]
+    controls = [seed[CONTROL].sums for seed in seeds]
+    perturbed = [np.mean([seed[name].sums for name in MEANINGLESS], axis=0) for seed in seeds]
 
     def loss(scope: Scope) -> Interval:
         return change(scope.sample(controls).less(scope.sample(perturbed)))

@@ -5,17 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from tabqa_bench import Run, TabqaError, UsageError
-from tabqa_leaderboards.analysis.boards import Board, ModelRow, boards_of, grouped
+from tabqa_bench import ALL, CONTROL, Run, RunInfo, TabqaError, UsageError
+from tabqa_leaderboards.analysis.boards import Board, boards_of
 from tabqa_leaderboards.analysis.captions import count
+from tabqa_leaderboards.analysis.naming import grouped
+from tabqa_leaderboards.analysis.rows import ModelRow
 from tabqa_leaderboards.analysis.statistics import Interval, Questions, Sample, Scope, score
 from tabqa_leaderboards.paper.published import MODELS, SPLITS, covers
+
+
+def split_of(info: RunInfo) -> str:
+    """A suite with a split of its own takes the place of the first."""
+    return info.split or SPLITS[0]
 
 
 def in_grid(run: Run) -> bool:
     """Whether the report has a place for the run."""
     info = run.info
-    return info.model in MODELS and info.split in SPLITS and not info.train_perturbation
+    has_groups = run.tallies[0].group != ALL
+    is_plain = info.model in MODELS and not info.train_perturbation
+    return has_groups and is_plain and split_of(info) in SPLITS
 
 
 class PaperGrid:
@@ -31,7 +40,7 @@ class PaperGrid:
                 "The report needs runs of stm, mtm and inmtm on the same questions. "
                 "Make them with: tabqa-bench reproduce"
             )
-        self.boards = {board.info.split: board for board in whole}
+        self.boards = {split_of(board.info): board for board in whole}
         infos = [board.info for board in whole]
         settings = {(i.suite, i.test_file, i.profile, i.part, i.limit) for i in infos}
         if len(settings) > 1 or len(self.boards) < len(whole):
@@ -80,7 +89,7 @@ class PaperGrid:
         if all(row.reference and row.label == model for (_, model), row in self.rows.items()):
             return ["These are the reference runs that ship with tabqa-bench."]
         notes = (
-            f"{MODELS[model]} is {row.label}{' (ref)' * row.reference}."
+            f"{MODELS[model]} is {row.label}{' (ref)' if row.reference else ''}."
             for (_, model), row in self.rows.items()
             if row.reference or row.label != model
         )
@@ -95,7 +104,8 @@ class PaperGrid:
         if not (seeds := self.seeds(model)):
             raise UsageError(f"The report needs {model} with the same seed on every split.")
         rows = [self.rows[split, model] for split in self.boards]
-        return scope.sample(np.concatenate([row.control(seed) for row in rows]) for seed in seeds)
+        controls = ([row.seeds[seed][CONTROL].sums for row in rows] for seed in seeds)
+        return scope.sample(map(np.concatenate, controls))
 
     def mean(self, split: str, model: str, group: str) -> Interval:
         return score(self.rows[split, model].sample(self.boards[split].scopes[group]))
@@ -105,7 +115,7 @@ class PaperGrid:
 
 
 def _is_variant(row: ModelRow) -> bool:
-    return bool(row.info.options or row.info.training_file)
+    return bool(row.info.options or row.info.training_file or row.info.training_suite)
 
 
 def _plainest(rows: Sequence[ModelRow]) -> ModelRow:

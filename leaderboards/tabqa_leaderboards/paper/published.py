@@ -10,7 +10,6 @@ from tabqa_leaderboards.analysis.sheets import SheetCell
 MODELS = {"stm": "STM", "mtm": "MTM", "inmtm": "In-MTM"}
 SPLITS = ("1", "2", "3")
 MEANINGLESS = ("repeat", "random_string", "random_words")
-PERTURBATIONS = ("mismatched", *MEANINGLESS)
 FEW_EXAMPLES = ("1", "15", "21")
 MANY_EXAMPLES = ("5", "13")
 GROUP_SIZES = {"iid": 17, "cross": 5}
@@ -65,8 +64,8 @@ def covers(infos: Iterable[RunInfo]) -> bool:
 
 
 def has_files(info: RunInfo) -> bool:
-    """Whether the run was tested or trained on the user's own data."""
-    return bool(info.test_file or info.training_file)
+    """Whether the run was tested or trained on other data than the suite's own."""
+    return bool(info.test_file or info.training_file or info.training_suite)
 
 
 def is_whole(group: str, tasks: Sized) -> bool:

@@ -1,47 +1,47 @@
 """The paper's tables, figures and findings, remade from stored runs."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from typing import NamedTuple
 
-from tabqa_bench import Run, TabqaError, printable
+from tabqa_bench import Run
 from tabqa_leaderboards.analysis import captions
-from tabqa_leaderboards.analysis.boards import source
+from tabqa_leaderboards.analysis.naming import source
 from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell, column, plain, score_cell
 from tabqa_leaderboards.analysis.statistics import score
 from tabqa_leaderboards.analysis.views import CHANGES, by_perturbation, embolden_best
 from tabqa_leaderboards.paper import figures, published
+from tabqa_leaderboards.paper.beside import BesideThePaper
 from tabqa_leaderboards.paper.findings import verdicts
 from tabqa_leaderboards.paper.grid import PaperGrid
 from tabqa_leaderboards.paper.published import FEW_EXAMPLES, MANY_EXAMPLES, MODELS, Published
-from tabqa_leaderboards.render.formats import WRITERS, emit
+from tabqa_leaderboards.render.formats import WRITERS
 
 SUFFIXES = {"md": "md", "latex": "tex", "csv": "csv"}
 MEANS = "iid 1: the mean of split 1's iid tasks; likewise the other last rows."
 EXAMPLES = "examples: the task's training set in the paper."
 
 
-def write_report(runs: Sequence[Run], folder: Path) -> None:
-    """Write Tables 3, 4 and 5, Figures 1 and 2 and the verdicts; print the last, and the files."""
+class PaperReport(NamedTuple):
+    """Tables 3, 4 and 5, Figures 1 and 2, and the verdicts on the findings."""
+
+    files: dict[str, bytes]
+    """By name."""
+    verdicts: Report
+
+
+def paper_report(runs: Sequence[Run]) -> PaperReport:
     grid = PaperGrid(runs)
     reports = _tables(grid) | {"verdicts": verdicts(grid)}
-    texts = {
-        folder / f"{name}.{suffix}": WRITERS[format](report)
+    files = {
+        f"{name}.{suffix}": WRITERS[format](report).encode()
         for name, report in reports.items()
         for format, suffix in SUFFIXES.items()
-    } | {folder / "verdicts.json": WRITERS["json"](reports["verdicts"])}
-    paths = list(texts)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for path, text in texts.items():
-            path.write_text(text, encoding="utf-8")
-        for name, group in {"figure1": "iid", "figure2": "cross"}.items():
-            paths += figures.draw(grid, group, folder / name) if grid.tasks(group) else []
-    except OSError as error:
-        raise TabqaError(f"Cannot write the report to {folder}: {error.strerror}.") from error
-    written = f"Wrote to {folder}: {', '.join(path.name for path in paths)}."
-    emit(
-        Report(reports["verdicts"].sheets, [printable(written), *reports["verdicts"].notes]), "rich"
-    )
+    }
+    files["verdicts.json"] = WRITERS["json"](reports["verdicts"]).encode()
+    for name, group in {"figure1": "iid", "figure2": "cross"}.items():
+        if grid.tasks(group):
+            files |= {f"{name}.{kind}": image for kind, image in figures.draw(grid, group).items()}
+    return PaperReport(files, reports["verdicts"])
 
 
 def _tables(grid: PaperGrid) -> dict[str, Report]:
@@ -58,7 +58,7 @@ def _tables(grid: PaperGrid) -> dict[str, Report]:
     examples = [EXAMPLES] if paper else []
     tables = {"table3": (table3, [MEANS, *examples]), "table4": (table4, examples)}
     if "1" in grid.boards and grid.rows["1", "inmtm"].perturbations:
-        table5 = by_perturbation(grid.boards["1"], grid.rows["1", "inmtm"], paper)
+        table5 = by_perturbation(grid.boards["1"], grid.rows["1", "inmtm"], BesideThePaper())
         tables["table5"] = table5, [CHANGES, *credit]
     tables["means"] = _means(grid, paper), credit
     boards = list(grid.boards.values())
@@ -88,7 +88,9 @@ def _by_task(
 ) -> Sheet:
     sources = [(splits[0], "stm"), *((split, m) for split in splits for m in ("mtm", "inmtm"))]
     sheet = _sheet(grid, subject)
-    sheet.columns = [column("task", names=True), *[column("examples")] * bool(paper)]
+    sheet.columns = [column("task", names=True)]
+    if paper:
+        sheet.columns.append(column("examples"))
     sheet.columns += [
         column(_key(split, model), MODELS[model], "" if model == "stm" else f"split {split}")
         for split, model in sources

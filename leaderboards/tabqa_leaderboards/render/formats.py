@@ -4,11 +4,10 @@ import csv
 import io
 import json
 import re
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tabqa_bench import printable, unknown_name
+from tabqa_bench import printable
 from tabqa_leaderboards.analysis.sheets import Report, SheetCell
 from tabqa_leaderboards.render.latex import as_latex
 from tabqa_leaderboards.render.layout import Part, unfolded_parts
@@ -19,27 +18,14 @@ _MARKDOWN = re.compile(r"(:[\w+:-]+:)|[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 
 
-def emit(report: Report, format: str) -> None:
-    """Print the report to stdout."""
-    if format == "rich":
-        from tabqa_leaderboards.render.terminal import print_report
-
-        print_report(report)
-    elif format not in WRITERS:
-        raise unknown_name("format", format, ["rich", *WRITERS])
-    else:
-        print(WRITERS[format](report), end="")
-        if format == "csv":
-            # A sentence would break the file for whatever reads it.
-            print(*map(printable, report.notes), sep="\n", file=sys.stderr)
-
-
 def dump(data: Any) -> str:
     """Strict JSON. Its ASCII escapes keep control characters out of the terminal."""
     return json.dumps(data, indent=2, allow_nan=False) + "\n"
 
 
 def as_json(report: Report) -> str:
+    if report.data is not None:
+        return dump(report.data)
     tables = [
         {"title": sheet.title, **sheet.context, "rows": sheet.data(), "notes": sheet.notes}
         for sheet in report.sheets
@@ -107,7 +93,14 @@ def as_html(report: Report) -> str:
     return render(report)
 
 
+def as_terminal_text(report: Report) -> str:
+    from tabqa_leaderboards.render.terminal import report_text
+
+    return report_text(report)
+
+
 WRITERS: dict[str, Callable[[Report], str]] = {
+    "rich": as_terminal_text,
     "json": as_json,
     "csv": as_csv,
     "md": as_markdown,

@@ -9,8 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tabqa_bench import Run, Table, TabqaError, cell_text, printable
 from tabqa_leaderboards.analysis import captions
-from tabqa_leaderboards.analysis.boards import Board, ModelRow, grouped
+from tabqa_leaderboards.analysis.boards import Board
+from tabqa_leaderboards.analysis.naming import grouped
 from tabqa_leaderboards.analysis.records import MISSES, kind_of_miss, table_of
+from tabqa_leaderboards.analysis.rows import ModelRow
 from tabqa_leaderboards.analysis.sheets import Report, SheetCell, mark_significant
 from tabqa_leaderboards.analysis.views import best_first
 
@@ -20,7 +22,9 @@ MOST_PREDICTIONS = 1_000_000
 """Reading more than this many would take longer than a page is worth."""
 
 
-def render(report: Report, boards: Sequence[Board] = (), say: Callable[[str], None] = print) -> str:
+def render(
+    report: Report, boards: Sequence[Board] = (), say: Callable[[str], None] = lambda _: None
+) -> str:
     """The report's tables; and for boards, their heat maps, charts and wrong answers."""
     environment = Environment(
         loader=PackageLoader("tabqa_leaderboards.render"),
@@ -44,9 +48,9 @@ def _heat_map(board: Board, rows: Sequence[ModelRow]) -> dict[str, Any]:
     tasks = [task for tasks in board.groups.values() for task in tasks]
 
     def cells(row: ModelRow) -> list[tuple[float, bool]]:
-        correct = np.mean([outcome.correct for outcome in row.outcomes()], axis=0)
+        sums = np.mean([scores.sums for scores in row.under()], axis=0)
         parts = ((board.questions.cells[task], row.seen([task])) for task in tasks)
-        return [(correct[at].sum() / board.questions.asked[at].sum(), seen) for at, seen in parts]
+        return [(sums[at].sum() / board.questions.asked[at].sum(), seen) for at, seen in parts]
 
     lines = [(captions.model_cell(row), cells(row)) for row in rows]
     return {"title": captions.title(board), "groups": board.groups, "lines": lines}
@@ -78,11 +82,12 @@ def _wrong_answers(
     tables: dict[str, Table] = {}
     left_out, budget = 0, MOST_PREDICTIONS
     for board, row in ((board, row) for board, rows in ranked for row in rows):
-        seed, outcomes = next(iter(row.seeds.items()))
-        for same in grouped(outcomes.items(), lambda item: item[1].run.path).values():
+        seed, by_perturbation = next(iter(row.seeds.items()))
+        for same in grouped(by_perturbation.items(), lambda item: item[1].run.path).values():
             run, names = same[0][1].run, [name for name, _ in same]
             if not run.has_predictions or budget <= 0:
-                left_out += run.has_predictions
+                if run.has_predictions:
+                    left_out += 1
                 continue
             budget -= run.info.predictions
             try:

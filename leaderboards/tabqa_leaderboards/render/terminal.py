@@ -27,43 +27,55 @@ _FACTS = {
     "raw": "Generated",
     "reason": "Reason",
     "error": "Error",
+    "table_text": "Written as",
 }
 
 
-def print_report(report: Report) -> None:
-    """To stdout, at the width of the terminal, or at 80 columns without one."""
+def report_text(report: Report) -> str:
+    """Styled for stdout, at the width of the terminal, or at 80 columns without one."""
     console = Console()
-    for sheet in report.sheets:
-        console.print(Text(printable(sheet.title), "bold"))
-        for part in parts(sheet, console.width):
-            console.print(Segments(_lines(console, sheet, part)), crop=False)
-        for note in sheet.notes:
+    with console.capture() as captured:
+        for sheet in report.sheets:
+            console.print(Text(printable(sheet.title), "bold"))
+            for part in parts(sheet, console.width):
+                console.print(Segments(_lines(console, sheet, part)), crop=False)
+            for note in sheet.notes:
+                console.print(Text(printable(note)))
+            if sheet.notes:
+                console.print()
+        for note in report.notes:
             console.print(Text(printable(note)))
-        if sheet.notes:
-            console.print()
-    for note in report.notes:
-        console.print(Text(printable(note)))
+    return captured.get()
 
 
-def print_misses(misses: Iterable[dict[str, Any]]) -> None:
+def miss_texts(misses: Iterable[dict[str, Any]]) -> Iterator[str]:
     """Each wrong answer, under the query that the model was given."""
     console = Console()
     for miss in misses:
         heading = f"Task {miss['task']}, question {miss['id']}: {MISSES[miss['kind']]}"
-        console.print(Text(printable(heading), "bold"))
-        for key, name in _FACTS.items():
-            if (fact := miss.get(key)) is not None:
+        facts = [(name, miss[key]) for key, name in _FACTS.items() if miss.get(key) is not None]
+        facts += [("Passage", passage) for passage in miss.get("passages", ())]
+        if caption := miss["grid"].get("caption"):
+            facts.append(("Caption", caption))
+        with console.capture() as captured:
+            console.print(Text(printable(heading), "bold"))
+            for name, fact in facts:
                 # Not wrapped, so that the text can be copied as it is.
                 console.print(Text(f"{name:12} {printable(fact)}"), soft_wrap=True)
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-        for name in ("", *miss["grid"]["columns"]):
-            table.add_column(Text(printable(name)), overflow="fold")
-        roles = {miss.get("predicted_row"): "said", miss.get("answer_row"): "answer"}
-        for number, row in enumerate(miss["grid"]["rows"], 1):
-            cells = (Text(printable(cell_text(cell))) for cell in row)
-            table.add_row(roles.get(number, ""), *cells, style="bold" if number in roles else None)
-        console.print(table)
-        console.print()
+            console.print(_grid(miss))
+            console.print()
+        yield captured.get()
+
+
+def _grid(miss: dict[str, Any]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for name in ("", *miss["grid"]["columns"]):
+        table.add_column(Text(printable(name)), overflow="fold")
+    roles = {miss.get("predicted_row"): "said", miss.get("answer_row"): "answer"}
+    for number, row in enumerate(miss["grid"]["rows"], 1):
+        cells = (Text(printable(cell_text(cell))) for cell in row)
+        table.add_row(roles.get(number, ""), *cells, style="bold" if number in roles else None)
+    return table
 
 
 def _lines(console: Console, sheet: Sheet, part: Part) -> Iterator[Segment]:
@@ -71,7 +83,8 @@ def _lines(console: Console, sheet: Sheet, part: Part) -> Iterator[Segment]:
     rule = [Segment("─" * span(part.widths)), Segment.line()]
     yield from _row(console, [column.heading for column in part.columns], part.widths, True, _BOLD)
     for count, (place, cells) in enumerate(part.rows.items()):
-        yield from rule * (count == 0 or (place in sheet.breaks and place - 1 in part.rows))
+        if count == 0 or (place in sheet.breaks and place - 1 in part.rows):
+            yield from rule
         if (at := _overlong(part, cells)) is not None:
             name, widths = cells[at], [*part.widths[:at], span(part.widths[at:])]
             yield from _row(console, [*cells[:at], replace(name, detail="")], widths, True)

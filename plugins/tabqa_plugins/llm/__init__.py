@@ -1,1 +1,1 @@
-"""Language models: `hf:` and `openai:`, with the prompt and the answer extractor that they share."""
+"""Language models: `hf:` and `openai:`, with the prompt and the extractor that they share."""

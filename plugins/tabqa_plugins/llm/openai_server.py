@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
-from tabqa_bench import Answer, Context, Model, Query, TabqaError, UsageError, hookimpl
+from tabqa_bench import Answer, Context, Model, Query, TableFormat, TabqaError, UsageError, hookimpl
 from tabqa_plugins.llm.generated import END_THINK, THINK, to_answer
-from tabqa_plugins.llm.prompts import TableFormat, prompt
+from tabqa_plugins.llm.prompts import prompt
 
 HOSTED = "https://api.openai.com/v1"
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -21,6 +21,8 @@ REAL_KEY_LENGTH = 12
 
 class ServedModel(Model):
     """A model on an OpenAI-compatible server (vLLM, Ollama, llama.cpp, hosted): openai:NAME."""
+
+    transport_options = ("key_env", "concurrency", "timeout", "retries")
 
     def __init__(
         self,

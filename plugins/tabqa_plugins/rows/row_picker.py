@@ -1,8 +1,10 @@
 """What `rowreader` and `tfidf` share: both learn to pick a row of a diagnosis table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tabqa_bench import Example, Table, Trainable, UsageError, normalize
+
+EXAMPLES = {"quick": 4_000, "paper": 20_000}
 
 
 class RowPicker(Trainable):
@@ -16,8 +18,11 @@ class RowPicker(Trainable):
             raise UsageError(f"examples must be at least 1, not {examples}.")
         self.examples = examples
 
+    def defaults(self) -> Mapping[str, object]:
+        return {"examples": EXAMPLES[self.profile]}
+
     def training_size(self, available: int, profile: str) -> int:
-        return min(available, self.examples or (4_000 if profile == "quick" else 20_000))
+        return min(available, self.examples or EXAMPLES[profile])
 
 
 def answer_rows(examples: Sequence[Example]) -> list[list[int]]:

@@ -1,7 +1,7 @@
 """The paper's three models, and any extractive checkpoint, on one span reader."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -72,6 +72,9 @@ class Mtm(SpanModel, Trainable):
     def backbone(self) -> Weights:
         return Weights(self.recipe.backbone)
 
+    def defaults(self) -> Mapping[str, object]:
+        return asdict(RECIPES[self.profile])
+
     def revision(self) -> str:
         return self.backbone.revision
 
@@ -106,6 +109,10 @@ class Stm(Mtm):
     """The paper's single-task model: one DistilBERT for each task."""
 
     per_task = True
+
+    def defaults(self) -> Mapping[str, object]:
+        # The recipe's examples are shared among the tasks, whereas the option's are for each.
+        return {**super().defaults(), "examples": None}
 
     def training_size(self, available: int, profile: str) -> int:
         if self.recipe.examples is None or "examples" in self._changes:

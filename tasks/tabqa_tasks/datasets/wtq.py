@@ -3,10 +3,20 @@
 import csv
 import io
 import re
-from dataclasses import replace
 from pathlib import Path
 
-from tabqa_bench import Corpus, Question, QuestionList, Table, UsageError, printable
+from tabqa_bench import (
+    ITEM_SEPARATOR,
+    AnswerKind,
+    Corpus,
+    Question,
+    QuestionList,
+    Sources,
+    Suite,
+    Table,
+    UsageError,
+    printable,
+)
 from tabqa_tasks.datasets.wtq_accuracy import unescape
 from tabqa_tasks.user_files.wording import counted, quoted
 
@@ -18,7 +28,25 @@ _CELL = r'"(?:[^"\\]|\\.)*+"'
 _AS_PUBLISHED = re.compile(rf"(?:{_CELL}(?:,{_CELL})*+(?:\n|\Z))++", re.DOTALL)
 
 
-def wtq_corpus(training: Corpus, data: Path) -> Corpus:
+class WikiTableQuestions(Suite):
+    """The WikiTableQuestions test set, from the folder that --data names."""
+
+    takes = ("data",)
+    revision = "1.0.2"
+    licence = "CC BY-SA 4.0"
+    citation = (
+        "Pasupat and Liang, Compositional Semantic Parsing on Semi-Structured Tables, ACL 2015"
+    )
+
+    def load(self, sources: Sources) -> Corpus:
+        if sources.data is None:
+            raise UsageError(
+                "it needs --data FOLDER, a copy of github.com/ppasupat/WikiTableQuestions."
+            )
+        return wtq_corpus(sources.data)
+
+
+def wtq_corpus(data: Path) -> Corpus:
     """Ask the test questions in the folder `data`, or those of the .tagged file that it names."""
     is_tagged = data.suffix == ".tagged"
     path = data if is_tagged else data / TEST_QUESTIONS
@@ -53,14 +81,14 @@ def wtq_corpus(training: Corpus, data: Path) -> Corpus:
                 )
             tables[context] = read_table(folder / context)
         answers = tuple(dict.fromkeys((line["targetValue"], line["targetCanon"])))
-        questions.append((context, Question(unescape(line["utterance"]), answers, id=line["id"])))
+        kind: AnswerKind = "list" if ITEM_SEPARATOR in answers[0] else "text"
+        question = Question(unescape(line["utterance"]), answers, id=line["id"], kind=kind)
+        questions.append((context, question))
     if not questions:
         raise UsageError(f"{path} has no questions.")
     note = f"{counted(len(questions), 'question')} about {counted(len(tables), 'table')}"
-    return replace(
-        training,
+    return Corpus(
         test=tables,
-        dev={},
         written={"wtq": QuestionList(questions, PROMPT)},
         metric="wtq_accuracy",
         notes=(f"{printable(path.name)}: {note}.",),

@@ -30,8 +30,11 @@ class Value(NamedTuple):
         return self.meaning is not None and self.meaning == other.meaning
 
 
-def accuracy(prediction: str, answers: tuple[str, ...]) -> float:
-    """Score a list of values against `(values, canonical values)`, each joined with "|"."""
+def wtq_accuracy(prediction: str, answers: tuple[str, ...]) -> float:
+    """The official WikiTableQuestions accuracy: the same set of texts, numbers and dates.
+
+    `answers` is the list as published and in its canonical form, each joined with "|".
+    """
     predicted = _distinct((item, item) for item in _items(prediction))
     targets = [_items(answer) for answer in answers]
     if len(targets) == 2 and _is_canonical(*targets):
@@ -45,6 +48,10 @@ def accuracy(prediction: str, answers: tuple[str, ...]) -> float:
             for values in accepted
         )
     )
+
+
+wtq_accuracy.suite_only = True  # type: ignore[attr-defined]
+wtq_accuracy.revision = "1"  # type: ignore[attr-defined]
 
 
 def unescape(text: str) -> str:

@@ -25,8 +25,3 @@ def bundled_corpus(suite: str) -> Corpus:
 def _diagnosis(row: Any, /) -> Diagnosis:
     _, name, symptoms, signs = row
     return Diagnosis(name, tuple(symptoms), tuple(signs))
-
-
-def biotabqa_corpus() -> Corpus:
-    """The main suite, on which suites of ready-made questions train too."""
-    return bundled_corpus("biotabqa")

@@ -24,11 +24,9 @@ ADDED_ROWS = 3
 def add_rows(query: Query, context: PerturbationContext) -> Query:
     """Insert three rows from other tables; none has a finding that the question names."""
     table, rng = query.table, context.rng
-    if not (context.row_lookup and table.has_diagnoses):
-        raise UsageError(
-            "add_rows needs questions that pick a diagnosis by its findings; "
-            "in this suite, another row could change the answer."
-        )
+    context.require("added_rows")
+    if not table.has_diagnoses:
+        raise UsageError("it needs questions that pick a diagnosis by its findings.")
     named = _named(query.question, table)
     names = [row.name for row in table.diagnoses]
     # A lone row with signs would stand out in a table that has none.
@@ -50,7 +48,7 @@ def add_rows(query: Query, context: PerturbationContext) -> Query:
             break
     if len(rows) == len(table.rows):
         raise UsageError(f"add_rows found no row that is safe to add for {query.question!r}.")
-    return replace(query, table=Table(table.columns, tuple(rows)))
+    return replace(query, table=replace(table, rows=tuple(rows)))
 
 
 def _named(question: str, table: Table) -> dict[str, list[str]]:

@@ -1,5 +1,6 @@
 """The suites of diagnosis tables."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from tabqa_bench import Corpus, Sources, Split, Suite, Table
@@ -14,6 +15,12 @@ NEGATION_TRAIN_SIZE = 2000
 class _Bundled(Suite):
     takes = ("tables", "train_tables", "encoding", "columns")
     name: str
+    revision = "1"
+    licence = "CC BY 4.0 (Orphadata), and the licence of the Human Phenotype Ontology"
+    citation = (
+        "Luo, Saxena, Mishra, Parmar and Baral, BioTABQA: Instruction Learning for Biomedical "
+        "Table Question Answering, CLEF 2022"
+    )
 
     def load(self, sources: Sources) -> Corpus:
         corpus = bundled_corpus(self.name)
@@ -22,6 +29,11 @@ class _Bundled(Suite):
         from tabqa_tasks.user_files import with_user_tables
 
         return with_user_tables(corpus, sources)
+
+    def refuse_near_copies(self, train: Mapping[str, Table], tested: Mapping[str, Table]) -> None:
+        from tabqa_tasks.user_files.user_corpus import refuse_copies
+
+        refuse_copies(train, tested)
 
 
 class BioTabQA(_Bundled):

@@ -6,7 +6,7 @@ from itertools import combinations, islice, permutations, product
 from random import Random
 from string import Formatter
 
-from tabqa_bench import Question, Table, Task
+from tabqa_bench import ROW_LOOKUP, Question, Table, Task
 from tabqa_tasks.diagnosis.findings import Finding, Index, IndexedRow, index_of
 from tabqa_tasks.diagnosis.sampling import shuffled, take_turns
 from tabqa_tasks.diagnosis.templates import TEMPLATES
@@ -32,6 +32,8 @@ FEW_CHOICES = 100
 class TemplateTask(Task):
     """In `template`, {a}, {b} and {c} are symptoms, {x} and {y} signs, {n} a negated symptom."""
 
+    keeps_answers = ROW_LOOKUP
+
     def __init__(self, template: str, train_size: int) -> None:
         slots = {slot for _, slot, _, _ in Formatter().parse(template)}
         self.template = self.__doc__ = template
@@ -39,6 +41,8 @@ class TemplateTask(Task):
         self.symptoms = len(slots & set("abc"))
         self.signs = len(slots & set("xy"))
         self.negated = "n" in slots
+        named = self.symptoms + self.signs + (1 if self.negated else 0)
+        self._metadata = {"findings": named, "negated": self.negated}
         condition = PROMPTS[self.symptoms, self.signs, self.negated]
         self.prompt = f"{condition}, report corresponding disease."
 
@@ -110,13 +114,13 @@ class TemplateTask(Task):
     ) -> Iterator[Question]:
         """Each negation with the findings in one order, and only then with the other orders."""
         texts = [finding.text for finding in affirmed]
-        answers, named, orders = (row.name,), len(texts) + self.negated, self._orders
+        answers, orders = (row.name,), self._orders
         first = int(rng.random() * len(orders))
         for turn in range(first, first + len(orders)):
             used = []
             for number, negation in enumerate(negations, turn):
                 text = orders[number % len(orders)].format(negation, *texts)
-                yield Question(text, answers, named, self.negated)
+                yield Question(text, answers, metadata=self._metadata)
                 used.append(negation)
             negations = used
 

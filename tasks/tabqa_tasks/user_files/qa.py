@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
@@ -29,7 +28,7 @@ from tabqa_tasks.user_files.wording import counted, named, quoted
 DEFAULT_TASK = "qa"
 PROMPT = "Answer the question from the table."
 _KEYS = frozenset({"question", "table", "answer", "answers", "task", "instruction", "id"})
-_EXPORTED_KEYS = frozenset({"table_id", "group", "perturbation"})
+_EXPORTED_KEYS = frozenset({"table_id", "group", "perturbation", "metadata"})
 
 
 class _Questions(Sequence[tuple[str, Question]]):
@@ -125,9 +124,9 @@ class _Reader:
         return tuple(answers)
 
 
-def qa_corpus(training: Corpus, path: Path, encoding: str | None) -> Corpus:
-    """Ask the questions in `path`, with `training` for the models that train."""
-    reader = _Reader(QuestionTables(path.parent, encoding, training.train))
+def qa_corpus(path: Path, encoding: str | None) -> Corpus:
+    """Ask the questions in `path`."""
+    reader = _Reader(QuestionTables(path.parent, encoding))
     for number, line in read_jsonl(path, codec_for(encoding or "utf-8")):
         try:
             reader.add(line)
@@ -139,10 +138,8 @@ def qa_corpus(training: Corpus, path: Path, encoding: str | None) -> Corpus:
         reader.tables.finish()
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from error
-    return replace(
-        training,
+    return Corpus(
         test=reader.tables.by_id,
-        dev={},
         written={task: QuestionList(each, PROMPT) for task, each in reader.tasks.items()},
         notes=tuple(f"{printable(path.name)}: {note}." for note in _notes(reader)),
     )

@@ -44,14 +44,16 @@ def with_diagnoses(table: Table) -> tuple[Table, ListReader]:
         cells: list[Cell] = [name, resolved(own_symptoms), resolved(own_signs)]
         rows.append(tuple(cells + [row[at] for at in columns["other"]]))
     headings = (*DIAGNOSIS_COLUMNS, *(table.columns[at] for at in columns["other"]))
-    return Table(headings, tuple(rows)), reader
+    return Table(headings, tuple(rows), table.caption), reader
 
 
 def as_text(table: Table) -> Table:
     """The table with text in place of lists, so that no model takes it for one of diagnoses."""
     if all(isinstance(cell, str) for row in table.rows for cell in row):
         return table
-    return Table(table.columns, tuple(tuple(map(cell_text, row)) for row in table.rows))
+    return Table(
+        table.columns, tuple(tuple(map(cell_text, row)) for row in table.rows), table.caption
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -1,8 +1,7 @@
 """The tables of a question file, which keep their rows, order and spelling."""
 
 import marshal
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ from tabqa_tasks.user_files.files import read_file
 from tabqa_tasks.user_files.grids import RawRow
 from tabqa_tasks.user_files.json_tables import table_of, text_of
 from tabqa_tasks.user_files.qa_diagnoses import as_text, diagnosis_column, with_diagnoses
-from tabqa_tasks.user_files.user_corpus import RowIndex
 from tabqa_tasks.user_files.wording import counted, named, quoted
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
@@ -20,9 +18,9 @@ _SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 class QuestionTables:
     """Reads each table once, however many questions ask about it and in whatever form."""
 
-    def __init__(self, folder: Path, encoding: str | None, training: Mapping[str, Table]) -> None:
+    def __init__(self, folder: Path, encoding: str | None) -> None:
         self.by_id: dict[str, Table] = {}
-        self._folder, self._encoding, self._training = folder, encoding, training
+        self._folder, self._encoding = folder, encoding
         self._id_of_form: dict[str | bytes, str] = {}
         self._id_of_table: dict[Table, str] = {}
         self._formats: dict[str, None] = {}
@@ -54,18 +52,10 @@ class QuestionTables:
         self._id_of_form.clear()
         self._id_of_table.clear()
         for table_id, table in self.by_id.items():
-            if table_id in self._names:
-                is_wanted = self._names.pop(table_id) is not None
-                medical = table if table.has_diagnoses else self._convert(table_id, is_wanted)
-                if self._training_rows.leaked(medical.diagnoses):
-                    raise UsageError(
-                        f"{quoted(table_id)} is one of the bundled training tables, "
-                        "or has only rows of one, or all of them."
-                    )
-                if is_wanted:
-                    self.by_id[table_id] = medical
-                    continue
-            self.by_id[table_id] = as_text(table)
+            if self._names.pop(table_id, None) is None:
+                self.by_id[table_id] = as_text(table)
+            elif not table.has_diagnoses:
+                self.by_id[table_id] = self._convert(table_id)
 
     def notes(self) -> Iterator[str]:
         """How the tables were read."""
@@ -81,11 +71,7 @@ class QuestionTables:
         if self._kept_commas:
             yield f"took the comma to be part of the finding in {named(self._kept_commas)}"
 
-    @cached_property
-    def _training_rows(self) -> RowIndex:
-        return RowIndex(self._training.values())
-
-    def _convert(self, table_id: str, is_wanted: bool) -> Table:
+    def _convert(self, table_id: str) -> Table:
         table = self.by_id[table_id]
         rows, bands = [], []
         for row in table.rows:
@@ -94,12 +80,11 @@ class QuestionTables:
             else:
                 rows.append(row)
         converted, lists = with_diagnoses(Table(table.columns, tuple(rows)) if bands else table)
-        if is_wanted:
-            if lists.doubt:
-                raise UsageError(f"in the table {quoted(table_id)}, {lists.doubt}")
-            self._converted += 1
-            self._bands.update(dict.fromkeys(bands))
-            self._kept_commas.update(dict.fromkeys(lists.kept_commas))
+        if lists.doubt:
+            raise UsageError(f"in the table {quoted(table_id)}, {lists.doubt}")
+        self._converted += 1
+        self._bands.update(dict.fromkeys(bands))
+        self._kept_commas.update(dict.fromkeys(lists.kept_commas))
         return converted
 
     def _add(self, form: Any, label: Any) -> str:
@@ -107,7 +92,7 @@ class QuestionTables:
         if table not in self._id_of_table:
             name = label if isinstance(label, str | int) else form if isinstance(form, str) else ""
             table_id = str(name)
-            if not table_id or table_id in self.by_id or table_id in self._training:
+            if not table_id or table_id in self.by_id:
                 table_id = f"qa:{table.digest[:12]}"
             self._id_of_table[table], self.by_id[table_id] = table_id, table
             if (at := diagnosis_column(table)) is not None:

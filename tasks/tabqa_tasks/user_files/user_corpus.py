@@ -7,8 +7,9 @@ from pathlib import Path
 
 from tabqa_bench import Corpus, Diagnosis, Sources, Table, UsageError, normalize
 from tabqa_tasks.user_files.cells import folded
+from tabqa_tasks.user_files.qa_diagnoses import diagnosis_column, with_diagnoses
 from tabqa_tasks.user_files.user_tables import UserTables, read_user_tables
-from tabqa_tasks.user_files.wording import counted, named
+from tabqa_tasks.user_files.wording import counted, named, quoted
 
 RowKey = tuple[str, frozenset[str]]
 
@@ -32,6 +33,19 @@ def merged_corpus(corpus: Corpus, sources: Sources) -> Corpus:
         notes += _shared(train, corpus.dev, "the bundled development tables")
         corpus = replace(corpus, train={**corpus.train, **_prefixed("user-train", train)})
     return replace(corpus, notes=tuple(notes))
+
+
+def refuse_copies(train: Mapping[str, Table], tested: Mapping[str, Table]) -> None:
+    """Refuse a table of another suite that has a training table's rows, in any spelling."""
+    index = RowIndex(train.values())
+    for name, table in tested.items():
+        if diagnosis_column(table) is not None:
+            medical = table if table.has_diagnoses else with_diagnoses(table)[0]
+            if index.leaked(medical.diagnoses):
+                raise UsageError(
+                    f"{quoted(name)} is one of the training tables, or has only rows of one, or "
+                    "all of them."
+                )
 
 
 class RowIndex:

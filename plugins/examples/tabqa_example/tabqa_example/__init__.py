@@ -9,6 +9,7 @@ from dataclasses import replace
 from random import Random
 
 from tabqa_bench import (
+    ROW_LOOKUP,
     Context,
     Diagnosis,
     Example,
@@ -78,13 +79,16 @@ class ListsSign(Task):
     """Which diagnosis lists {sign} among its signs?"""
 
     prompt = "If sign A is in sign list, report corresponding disease."
+    keeps_answers = ROW_LOOKUP  # so that the table may be shuffled
 
     def questions(self, table: Table, rng: Random) -> Iterator[Question]:
         pairs = [(sign, row.name) for row in table.diagnoses for sign in row.signs]
         for sign, name in sorted(pairs, key=lambda _: rng.random()):
             if sum(sign.lower() in other.lower() for other, _ in pairs) == 1:
                 yield Question(
-                    f"Which diagnosis lists {sign} among its signs?", (name,), findings=1
+                    f"Which diagnosis lists {sign} among its signs?",
+                    (name,),
+                    metadata={"findings": 1},
                 )
 
 

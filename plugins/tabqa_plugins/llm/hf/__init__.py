@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from tabqa_bench import Answer, Context, Model, Query, UsageError, hookimpl
-from tabqa_plugins.llm.prompts import TableFormat
+from tabqa_bench import Answer, Context, Model, Query, TableFormat, UsageError, hookimpl
 from tabqa_plugins.weights import Weights
 
 BATCH_SIZE = 16
@@ -39,6 +38,8 @@ class HubModel(Model):
         self.precision: str = precision
         # In half precision, a batch's shape changes the rounding enough to change answers.
         self.min_batch = batch_size or (BATCH_SIZE if precision == "fp32" else 1)
+        if precision == "fp32" or self.min_batch == 1:
+            self.transport_options = ("batch_size",)
 
     def revision(self) -> str:
         return self.weights.revision

@@ -9,9 +9,9 @@ from typing import Any
 
 from transformers import AutoTokenizer
 
-from tabqa_bench import Query
+from tabqa_bench import Query, TableFormat
 from tabqa_plugins.llm.generated import END_THINK, THINK, is_reasoning
-from tabqa_plugins.llm.prompts import TableFormat, opening, prompt
+from tabqa_plugins.llm.prompts import opening, prompt
 from tabqa_plugins.weights import Weights
 
 # Some templates write today's date, which would make answers depend on the day of the run.
@@ -69,13 +69,13 @@ class Tokens:
 
     def prompts(self, queries: Sequence[Query]) -> list[EncodedPrompt]:
         """Each is tokenised whole, so sharing a prefix never changes what the network reads."""
-        tables = list({query.table: None for query in queries})
-        openings = self._encode([opening(table, self.table_format) for table in tables])
-        starts = dict(zip(tables, openings, strict=True))
+        openings = [opening(query, self.table_format) for query in queries]
+        distinct = list(dict.fromkeys(openings))
+        starts = dict(zip(distinct, self._encode(distinct), strict=True))
         whole = self._encode([prompt(query, self.table_format) for query in queries])
         return [
-            EncodedPrompt(ids, _common_length(ids[:-1], starts[query.table]))
-            for query, ids in zip(queries, whole, strict=True)
+            EncodedPrompt(ids, _common_length(ids[:-1], starts[text]))
+            for text, ids in zip(openings, whole, strict=True)
         ]
 
     def reply_ids(self, answer: str) -> list[int]:

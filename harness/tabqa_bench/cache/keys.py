@@ -1,0 +1,103 @@
+"""The hashes that decide what may be reused, and what may be ranked together."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from tabqa_bench.contracts.queries import QUERY_FIELDS, Example, Query
+from tabqa_bench.contracts.tables import Table
+from tabqa_bench.loading.model_spec import ModelSpec
+from tabqa_bench.questions.perturbing import perturbed
+from tabqa_bench.questions.question_set import Item, QuestionSet
+from tabqa_bench.questions.training import Training
+
+SAMPLE_PER_TASK = 10
+
+
+def fingerprint(*parts: object) -> str:
+    """A hash of JSON-like values, the same in every process."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def model_key(spec: ModelSpec, precision: str) -> str:
+    """What is known of a model before it runs. `dependencies` has what shows only as it does."""
+    source = spec.plugin.file.content
+    return fingerprint(spec.name, spec.choices, source, spec.revision, spec.profile, precision)
+
+
+def family_fingerprint(key: str, trainings: Sequence[Training], reads: tuple[str, ...]) -> str:
+    """The same for every seed of one model."""
+    parts: list[object] = [key]
+    for training in trainings:
+        # Seeds draw other examples, so a fixed sample stands for the tasks and the perturbation.
+        sample = replace(training, seed=0, size=SAMPLE_PER_TASK * len(training.tasks))
+        parts += [sample.tasks, training.size, examples_digest(sample.examples(), reads)]
+    for training in trainings[:1]:
+        tables = training.questions.corpus.train.values()
+        parts += [sorted(table.digest for table in tables), training.perturbation]
+    return fingerprint(parts)
+
+
+def query_key(query: Query, reads: tuple[str, ...]) -> bytes:
+    """The key of a query as a model with these `reads` sees it.
+
+    It starts with the table's hash, so that sorting keys brings a table's questions together, in
+    an order that says nothing about their answers.
+    """
+    seen = {name: getattr(query, name) for name in reads}
+    table = _table_key(seen.pop("table")) if "table" in seen else ""
+    question, instruction = seen.pop("question", ""), seen.pop("instruction", "")
+    # An empty field leaves no trace, so that adding one moves no stored perturbation fingerprint.
+    others = {name: value for name, value in seen.items() if value}
+    text = f"{others or ''}{table}:{len(question)}:{question}{instruction}"
+    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+    return table[:6].encode() + digest
+
+
+def _table_key(table: Table) -> str:
+    if type(table) is Table:
+        return table.digest
+    # A subclass can write the same cells in another way.
+    return table.digest + fingerprint(repr(table), str(table), table.row_texts)
+
+
+def examples_digest(examples: Iterable[Example], reads: tuple[str, ...]) -> tuple[str, int]:
+    """A hash of training examples as a model sees them, in order, and their number."""
+    digest, count = hashlib.sha256(), 0
+    for example in examples:
+        digest.update(query_key(example.query, reads) + ascii(example.answers).encode())
+        count += 1
+    return digest.hexdigest(), count
+
+
+def perturbation_fingerprint(questions: QuestionSet, name: str) -> str:
+    """A hash of what a perturbation does to a fixed sample of the questions.
+
+    Its source would not serve: that also changes with the other things in its plugin.
+    """
+    sample = perturbed(questions, questions.items(SAMPLE_PER_TASK), [name], seed=0)
+    return examples_digest((Example(asked.query, ()) for asked in sample), QUERY_FIELDS)[0][:16]
+
+
+class ControlFingerprints:
+    """Hashes of the unperturbed questions and of a model's answers to them, as they stream by."""
+
+    def __init__(self, questions: QuestionSet, scored_by: Sequence[str]) -> None:
+        """`scored_by` names the fields of a question that the ranking metric takes."""
+        self.questions = hashlib.sha256(questions.corpus.metric.encode())
+        self.answers = hashlib.sha256()
+        self._in_training = set(questions.split.train if questions.split else ())
+        self._scored_by = [name for name in scored_by if name != "table"]
+
+    def add(self, item: Item, prediction: str | None) -> None:
+        query, question = item.query, item.question
+        group = "iid" if item.task in self._in_training else "cross"
+        parts = [item.task, group, item.table_id, query.table.digest, query.question]
+        parts += [query.instruction, *question.answers, *query.passages]
+        for name in self._scored_by:
+            if (value := getattr(question, name)) not in ("text", ()):
+                parts.append(f"{name}={value}")
+        text = "\0".join(parts)
+        self.questions.update(f"{len(text)}\0{text}".encode(errors="surrogatepass"))
+        self.answers.update(ascii(prediction).encode())

@@ -1,0 +1,85 @@
+"""Choosing the entry to work in: an earlier one if that can be trusted, or else a new one."""
+
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from tabqa_bench.cache.dependencies import changed_since, imported_so_far
+from tabqa_bench.cache.entries import CacheEntry
+from tabqa_bench.cache.keys import fingerprint
+from tabqa_bench.cache.model_folders import ModelFolder, model_folder
+from tabqa_bench.cache.provenance import Provenance
+from tabqa_bench.contracts.errors import TabqaError
+from tabqa_bench.loading.model_spec import ModelSpec
+from tabqa_bench.messages import say
+
+
+class Cache:
+    """One command's use of the cache. Until it is closed, its models cannot be cleared."""
+
+    def __init__(self, root: Path, *, resume: bool, read_only: bool = False) -> None:
+        self._root, self._resume, self._read_only = root, resume, read_only
+        self._attempt = f"{time.time_ns():016x}"
+        self._weights_ids: dict[ModelFolder, str] = {}
+        self._chosen: dict[tuple[str, str], CacheEntry] = {}
+        self._said: set[str] = set()
+        self._marks = ExitStack()
+
+    def close(self) -> None:
+        self._marks.close()
+
+    def entry(self, spec: ModelSpec, model_key: str, seed: int, examples: str | None) -> CacheEntry:
+        """Where the model keeps its work with this seed, and with the examples of this digest."""
+        key = fingerprint(seed, examples)[:16]
+        if (model_key, key) not in self._chosen:
+            folder = model_folder(self._root, model_key)
+            try:
+                self._chosen[model_key, key] = self._claim(spec, folder, key)
+            except OSError as error:
+                raise TabqaError(
+                    f"Cannot write to the cache at {self._root}: {error.strerror}. "
+                    "Set TABQA_CACHE to another folder."
+                ) from error
+        return self._chosen[model_key, key]
+
+    def weights_id(self, model_key: str) -> str:
+        """Stands for the weights of a model without a revision. `--resume` keeps the newest one."""
+        return self._weights_ids[model_folder(self._root, model_key)]
+
+    def _claim(self, spec: ModelSpec, folder: ModelFolder, key: str) -> CacheEntry:
+        if self._read_only:
+            return self._choose(spec, folder, key)
+        if folder not in self._weights_ids:
+            self._marks.enter_context(folder.in_use(spec.label))
+            earlier = (e.folder.name.rpartition("-")[2] for e in folder.entries() if e.holds_work())
+            self._weights_ids[folder] = max(earlier if self._resume else (), default=self._attempt)
+        with folder.guard():
+            entry = self._choose(spec, folder, key)
+            if not entry.holds_work():
+                entry.note(Provenance(dependencies=imported_so_far(spec)))
+        return entry
+
+    def _choose(self, spec: ModelSpec, folder: ModelFolder, key: str) -> CacheEntry:
+        trusted, reasons = [], []
+        for entry in folder.entries(key):
+            if not (doubt := self._doubt(spec, entry)):
+                trusted.append(entry)
+            elif entry.holds_work():
+                reasons.append(doubt)
+        # An empty one may be that of a run which has just begun, and whose training can be shared.
+        if usable := [entry for entry in trusted if entry.holds_work()] or trusted:
+            return CacheEntry(usable[0].folder, tuple(usable[1:]))
+        if reasons and (message := f"{spec.label} starts afresh: {reasons[0]}") not in self._said:
+            self._said.add(message)
+            say(message)
+        name = f"{key}-{self._attempt}-{self._weights_ids.get(folder)}"
+        return CacheEntry(folder.path / name)
+
+    def _doubt(self, spec: ModelSpec, entry: CacheEntry) -> str | None:
+        if spec.revision is None and not self._resume:
+            return "it has no revision(). If it has not changed, --resume reuses its earlier work."
+        if (provenance := entry.provenance()) is None:
+            return "the record of what its earlier work depended on is damaged."
+        if changed := changed_since(provenance.dependencies, spec):
+            return f"its earlier work used another version of {', '.join(changed[:5])}."
+        return None

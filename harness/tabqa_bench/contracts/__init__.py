@@ -1,0 +1,1 @@
+"""What plugins see. It imports nothing else of ours."""

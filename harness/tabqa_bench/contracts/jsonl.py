@@ -1,0 +1,57 @@
+"""JSON Lines: tolerant of how editors save a file, strict about what is written."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jsonlines
+
+from tabqa_bench.contracts.errors import UsageError
+
+LONGEST_LINE = 100_000_000
+"""In characters."""
+
+# ASCII escapes keep U+2028 and its kin, at which some readers cut lines, out of the file.
+strict_dumps = json.JSONEncoder(allow_nan=False, separators=(",", ":"), check_circular=False).encode
+
+
+def read_jsonl(
+    path: Path, encoding: str = "utf-8-sig", longest_line: int = LONGEST_LINE
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield each line's number and object. A byte-order mark, CRLF and blank lines are fine."""
+    try:
+        with path.open(encoding=encoding) as file:
+            lines = iter(partial(file.readline, longest_line + 1), "")
+            for number, line in enumerate(lines, 1):
+                if len(line) > longest_line and not line.endswith("\n"):
+                    raise UsageError(
+                        f"{path}, line {number}: a line may have {longest_line:,} characters "
+                        "at most. Write one object per line."
+                    )
+                if line.isspace():
+                    continue
+                try:
+                    record = json.loads(line)
+                except (ValueError, RecursionError) as error:
+                    cause = getattr(error, "msg", error)
+                    if line.strip() in ("[", "{"):
+                        cause = "this looks like one JSON document; write one object per line"
+                    raise UsageError(f"{path}, line {number}: not valid JSON ({cause}).") from error
+                if not isinstance(record, dict):
+                    raise UsageError(f"{path}, line {number}: expected one JSON object per line.")
+                yield number, record
+    except UnicodeError as error:
+        name = encoding.removesuffix("-sig").upper()
+        raise UsageError(f"{path} is not {name} text. Save it as UTF-8.") from error
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def jsonl_writer(path: Path) -> Iterator[jsonlines.Writer]:
+    """A writer of strict JSON, with the same bytes on every platform."""
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        yield jsonlines.Writer(file, dumps=strict_dumps)

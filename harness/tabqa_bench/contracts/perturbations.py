@@ -1,0 +1,47 @@
+"""What a perturbation is given: a change to a query that keeps its answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+from typing import Literal, get_args
+
+from tabqa_bench.contracts.errors import UsageError
+from tabqa_bench.contracts.queries import Query
+from tabqa_bench.contracts.tables import Table
+
+CONTROL = "none"
+"""Stands where a perturbation's name would, for the query as it is."""
+
+TableChange = Literal["row_order", "column_order", "list_order", "added_rows"]
+ROW_LOOKUP: tuple[TableChange, ...] = get_args(TableChange)
+"""What keeps the answer of a question that picks a row by its content: every change."""
+
+
+@dataclass(frozen=True)
+class PerturbationContext:
+    """What a perturbation may draw on."""
+
+    rng: Random
+    """Seeded from the run's seed, the perturbation's name and the example."""
+    instructions: tuple[str, ...]
+    """The instructions of the suite's tasks whose prompt differs from this query's."""
+    tables: tuple[Table, ...]
+    """Tables to borrow rows from: training tables in training, and the others in testing."""
+    keeps_answers: tuple[TableChange, ...]
+    """The changes to the table that are known to keep this question's answer."""
+
+    @property
+    def row_lookup(self) -> bool:
+        """Whether every change keeps the answer."""
+        return set(ROW_LOOKUP) <= set(self.keeps_answers)
+
+    def require(self, change: TableChange) -> None:
+        """Refuse a change that could alter the answer."""
+        if change not in self.keeps_answers:
+            raise UsageError(
+                "it could change the answers, which may depend on how the table is arranged. If "
+                f"they do not, the task or its suite can say so with {change!r} in `keeps_answers`."
+            )
+
+
+Perturbation = Callable[[Query, PerturbationContext], Query]

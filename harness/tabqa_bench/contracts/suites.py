@@ -1,0 +1,88 @@
+"""A suite: its tables, the tasks that are asked about them, and how they are scored."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from tabqa_bench.contracts.perturbations import TableChange
+from tabqa_bench.contracts.questions import QuestionList, Task
+from tabqa_bench.contracts.tables import Table
+
+Average = Literal["tasks", "questions"]
+ALL = "all"
+"""Every task together, and the one group of a suite that has no split."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """The tasks to train on, which are the iid group, and those held out, the cross group."""
+
+    train: tuple[str, ...]
+    cross: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        # The paper's tasks are numbered, so their names are easily written as numbers.
+        for group, names in (("train", self.train), ("cross", self.cross)):
+            several = (names,) if isinstance(names, str | int) else names
+            object.__setattr__(self, group, tuple(dict.fromkeys(map(str, several))))
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The user's files, as named on the command line."""
+
+    data: Path | None = None
+    tables: Path | None = None
+    train_tables: Path | None = None
+    encoding: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """`--column ROLE=NAME`, by role."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A suite's tables, by id, and what is asked about them."""
+
+    train: Mapping[str, Table] = field(default_factory=dict)
+    dev: Mapping[str, Table] = field(default_factory=dict)
+    test: Mapping[str, Table] = field(default_factory=dict)
+    tasks: Mapping[str, Task] = field(default_factory=dict)
+    """The suite's own tasks. A split's other task names are looked up among the plugins."""
+    split: Split | None = None
+    """The suite's only split, if those that `--split` names do not apply."""
+    written: Mapping[str, QuestionList] = field(default_factory=dict)
+    """Tasks whose questions are written. If there are any, only they are tested."""
+    metric: str = "exact_match"
+    """The metric that ranks."""
+    notes: tuple[str, ...] = ()
+    """How the user's files were read, and anything left out. Every run prints them."""
+    other_metrics: tuple[str, ...] = ()
+    """Those to report even though they are `suite_only`."""
+    average: Average = "tasks"
+    """What counts equally in a score: each task, or each question."""
+    keeps_answers: tuple[TableChange, ...] = ()
+    """The changes to a table that keep the answers of its own tasks, unless a task has its say."""
+
+
+class Suite(ABC):
+    """A named set of tables and tasks. Constructing one must be cheap."""
+
+    takes: tuple[str, ...] = ()
+    """The fields of `Sources` that it reads. The harness refuses the others."""
+
+    # Stored with every run.
+    revision: str | None = None
+    licence: str | None = None
+    citation: str | None = None
+
+    @abstractmethod
+    def load(self, sources: Sources) -> Corpus:
+        """Read the tables. Raise `UsageError` for a file that is missing or wrong."""
+
+    def refuse_near_copies(self, train: Mapping[str, Table], tested: Mapping[str, Table]) -> None:  # noqa: B027
+        """Under `--train-suite`, raise `UsageError` for a tested table too like one of its own.
+
+        The harness itself refuses exact copies.
+        """

@@ -1,0 +1,1 @@
+"""Finding plugins, naming a model, and reading its options."""

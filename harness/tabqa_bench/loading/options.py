@@ -1,0 +1,119 @@
+"""A model's constructor as the schema of its `-M` options."""
+
+import inspect
+import math
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import msgspec
+
+from tabqa_bench.contracts.errors import UsageError, unknown_name
+
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_DESCRIPTIONS = {bool: "true or false", int: "a whole number", float: "a number"}
+
+_SECRET_NAME = re.compile(
+    r"(.*_)?(api|access|auth|secret|private)?"
+    r"(keys?|token|secrets?|passw(or)?d|passphrase|credentials?|auth|authorization|bearer)"
+    r"(_?(id|\d+))?"
+)
+# A token is also a piece of text, and a key also names a field.
+_INNOCENT_NAME = re.compile(
+    r"(.*_)?(bos|cls|end|eos|mask|max|pad|sep|special|start|stop|unk)_token(_id)?"
+    r"|(.*_)?(answer|cache|column|id|input|join|label|output|primary|row|sort|text)_keys?"
+)
+_ADDRESS_WITH_PASSWORD = re.compile(r"://[^/@\s]*:[^/@\s]*@")
+
+
+def option_parameters(model: type) -> dict[str, inspect.Parameter]:
+    """The options that a model's constructor names."""
+    parameters = inspect.signature(model).parameters.values()
+    return {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+
+def accepts(model: type, option: str) -> bool:
+    """Whether the constructor takes this option."""
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(model).parameters.values())
+    return takes_any or option in option_parameters(model)
+
+
+def convert_options(model: type, argument: str, options: Mapping[str, str]) -> dict[str, Any]:
+    """The constructor's arguments, given the text after `name:` and the `-M` options."""
+    parameters = option_parameters(model)
+    first = next(iter(parameters), None)
+    texts = dict(options)
+    if argument:
+        if first is None:
+            raise UsageError(f"it takes nothing after a colon, but got {argument!r}.")
+        if texts.setdefault(first, argument) != argument:
+            raise UsageError(f"{first} is given both after the colon and with -M.")
+    for name, parameter in parameters.items():
+        if parameter.default is parameter.empty and name not in texts:
+            colon = "after a colon or " if name == first else ""
+            raise UsageError(f"it needs its {name}, {colon}as -M {name}=VALUE.")
+    values = {}
+    for name, text in texts.items():
+        kind = _declared_type(model, parameters[name]) if name in parameters else str
+        values[name] = _convert(name, text, kind)
+    refuse_secrets(values)
+    return values
+
+
+def refuse_secrets(values: Mapping[str, object]) -> None:
+    """Options and settings are stored with the results, which people share."""
+    for name, value in values.items():
+        if not isinstance(value, str):
+            continue
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower()
+        named_so = _SECRET_NAME.fullmatch(words) and not _INNOCENT_NAME.fullmatch(words)
+        if named_so or _ADDRESS_WITH_PASSWORD.search(value):
+            raise UsageError(
+                f"{name} looks like a secret, and options are stored with the results. "
+                "Read it from the environment, or if it is no secret, give it another name."
+            )
+
+
+def _declared_type(model: Any, parameter: inspect.Parameter) -> Any:
+    if parameter.annotation is parameter.empty:
+        has_type = isinstance(parameter.default, bool | int | float)
+        return type(parameter.default) if has_type else str
+    if isinstance(parameter.annotation, str):
+        # One at a time, since another parameter's type may be imported for type checkers only.
+        return eval(parameter.annotation, inspect.unwrap(model.__init__).__globals__)
+    return parameter.annotation
+
+
+def _convert(name: str, text: str, kind: Any) -> Any:
+    kinds = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
+    if NoneType in kinds and text.lower() == "none":
+        return None
+    kinds = tuple(each for each in kinds if each is not NoneType)
+    for each in kinds:
+        if each is Path:
+            return Path(text).expanduser()
+        for read in _READINGS:
+            with suppress(KeyError, ValueError, TypeError, msgspec.MsgspecError):
+                return msgspec.convert(read(text), each)
+    if get_origin(kinds[-1]) is Literal:
+        raise unknown_name(name, text, map(str, get_args(kinds[-1])))
+    expected = _DESCRIPTIONS.get(kinds[-1]) or f"of the type {inspect.formatannotation(kind)}"
+    raise UsageError(f"{name} must be {expected}, not {text!r}.")
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+# Python's spellings of numbers, which are more than JSON's: 1_000, +3, .5.
+_READINGS: tuple[Callable[[str], object], ...] = (
+    str,
+    int,
+    _finite,
+    lambda text: _BOOLEANS[text.lower()],
+)

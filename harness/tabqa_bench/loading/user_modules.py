@@ -1,0 +1,169 @@
+"""Importing the user's modules afresh, and keeping the text that each one ran from.
+
+Python trusts a compiled file whose source has the same size and modification time, and never
+reloads a module. Either would store an old model's answers under the hash of a new one's source.
+"""
+
+import importlib.util
+import os
+import sys
+import sysconfig
+import traceback
+from collections.abc import Sequence
+from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import NamedTuple
+
+from tabqa_bench.contracts.errors import UsageError
+from tabqa_bench.loading.libraries import OUR_PACKAGES, library_of
+
+PLUGIN_FILE_PREFIX = "tabqa_plugin_"
+_NOT_THE_USERS = sys.stdlib_module_names | OUR_PACKAGES | {"__main__", "__mp_main__"}
+
+
+class ModuleFile(NamedTuple):
+    """A module's file, as it was when it ran."""
+
+    path: Path
+    content: bytes
+
+
+class UserModules:
+    """The user's modules are all that belong neither to Python, nor to us, nor to a library."""
+
+    def __init__(self) -> None:
+        self._imported: dict[str, ModuleFile] = {}
+        self._plugin_folders: list[str] = []
+        self._set_aside: dict[str, ModuleType] = {}
+        self._search_path = list(sys.path)
+        self.place = (os.getcwd(), *sys.path)  # noqa: PTH109
+        """What decides the file that an import finds."""
+
+    def watch(self) -> None:
+        """From now until `close`, every import of a user's module reads its source."""
+        if self not in sys.meta_path:
+            self._set_aside = _unload()
+            sys.meta_path.insert(0, self)
+            importlib.invalidate_caches()
+
+    def close(self) -> None:
+        """Leave the process with the modules and the search path that it had."""
+        if self in sys.meta_path:
+            sys.meta_path.remove(self)
+            _unload()
+            sys.modules.update(self._set_aside)
+            sys.path[:] = self._search_path
+
+    def loaded(self) -> dict[str, ModuleFile]:
+        """The user's modules that have run so far, by name."""
+        others = {name: path for name, path in _users_files().items() if name not in self._imported}
+        return {name: _as_first_read(path) for name, path in others.items()} | self._imported
+
+    def file_of(self, name: str) -> ModuleFile:
+        """Of any module that has been imported."""
+        return self._imported.get(name) or _as_first_read(Path(sys.modules[name].__file__ or ""))
+
+    def import_file(self, path: Path) -> ModuleType:
+        """Run a plugin file. It may import modules beside it, which no library can."""
+        self.watch()
+        if str(path.parent) not in self._plugin_folders:
+            self._plugin_folders.append(str(path.parent))
+        for package in {name.partition(".")[0] for name in self._imported}:
+            self._beside_a_plugin(package)  # refuses a second module of that name
+        name = f"{PLUGIN_FILE_PREFIX}{path.stem}".replace(".", "_")
+        while name in self._imported:
+            name += "_"
+        loader = _SourceOnlyLoader(name, str(path), self._imported)
+        spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+        assert spec
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        loader.exec_module(module)
+        return module
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        """The import system's hook."""
+        finders = (finder for finder in sys.meta_path if not isinstance(finder, UserModules))
+        spec = next(filter(None, (finder.find_spec(name, path) for finder in finders)), None)
+        if path is None and self._user_is_importing() and (beside := self._beside_a_plugin(name)):
+            # A folder of data, which has no origin, must not hide the library that has its name.
+            spec = beside if beside.origin else spec or beside
+        if spec and spec.origin and type(spec.loader) is SourceFileLoader:
+            file = Path(spec.origin)
+            if _is_users(name, file) and _can_reload(file):
+                spec.loader = _SourceOnlyLoader(name, spec.origin, self._imported)
+        return spec
+
+    def _user_is_importing(self) -> bool:
+        callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+        machinery = (__name__, "importlib", "_frozen_importlib")
+        return next((c for c in callers if not c.startswith(machinery)), None) in self._imported
+
+    def _beside_a_plugin(self, name: str) -> ModuleSpec | None:
+        if name in _NOT_THE_USERS:
+            return None
+        specs = filter(None, (PathFinder.find_spec(name, [each]) for each in self._plugin_folders))
+        if len(rivals := [spec.origin for spec in specs if spec.origin]) > 1:
+            raise UsageError(f"{' and '.join(rivals)} are both the module {name!r}. Rename one.")
+        return PathFinder.find_spec(name, self._plugin_folders)
+
+
+class _SourceOnlyLoader(SourceFileLoader):
+    def __init__(self, name: str, path: str, imported: dict[str, ModuleFile]) -> None:
+        super().__init__(name, path)
+        self._imported = imported
+
+    def get_code(self, fullname: str) -> CodeType:
+        path = Path(self.path).absolute()
+        file = self._imported[fullname] = ModuleFile(path, path.read_bytes())
+        return compile(file.content, self.path, "exec", dont_inherit=True)
+
+
+def _path_of(name: str) -> Path | None:
+    # Through the dictionary, because asking a lazy module for an attribute imports more.
+    file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+    return Path(file) if isinstance(file, str) else None
+
+
+def _is_users(name: str, path: Path) -> bool:
+    package = name.partition(".")[0]
+    if package in _NOT_THE_USERS or path.parent == Path(sysconfig.get_path("stdlib")):
+        return False
+    library = library_of(package)
+    home = _path_of(package) or path
+    return not (library and library.folder in home.parents[: name.count(".") + 2])
+
+
+def _can_reload(path: Path) -> bool:
+    """Compiled code cannot be run twice, and what lies among the libraries may be in our use."""
+    return path.suffix == ".py" and {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+
+
+def _users_files() -> dict[str, Path]:
+    # A package's own file settles it for thousands of a library's modules at once.
+    names = list(sys.modules)
+    packages = {name.partition(".")[0] for name in names} - _NOT_THE_USERS
+    packages = {name for name in packages if not (path := _path_of(name)) or _is_users(name, path)}
+    paths = {name: _path_of(name) for name in names if name.partition(".")[0] in packages}
+    return {n: path for n, path in paths.items() if path and _is_users(n, path) and path.is_file()}
+
+
+def _unload() -> dict[str, ModuleType]:
+    """Take out of `sys.modules` each of the user's packages that can be imported again."""
+    files = _users_files()
+    fixed = {name.partition(".")[0] for name, path in files.items() if not _can_reload(path)}
+    packages = {name.partition(".")[0] for name in files} - fixed
+    whole = {package for package in packages if package in files or not library_of(package)}
+    return {
+        name: sys.modules.pop(name)
+        for name in list(sys.modules)
+        if (package := name.partition(".")[0]) in whole or (package in packages and name in files)
+    }
+
+
+@cache
+def _as_first_read(path: Path) -> ModuleFile:
+    return ModuleFile(path.absolute(), path.read_bytes())

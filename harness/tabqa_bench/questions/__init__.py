@@ -1,0 +1,1 @@
+"""From a suite to test questions and training examples."""

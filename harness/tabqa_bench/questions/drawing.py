@@ -1,0 +1,125 @@
+"""Drawing a task's questions. Only this file tells generated questions from written ones."""
+
+import heapq
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from random import Random
+
+from tabqa_bench.contracts.errors import TabqaError, blame
+from tabqa_bench.contracts.questions import Question, QuestionList, Task
+from tabqa_bench.contracts.tables import Table
+from tabqa_bench.contracts.text import short_hash
+from tabqa_bench.questions.selection import PROFILE_LIMITS
+
+# A task that samples at random has run dry when it repeats itself this often in a row.
+MOST_REPEATS = 100
+
+Tables = Mapping[str, Table]
+Drawn = Iterator[tuple[str, Question]]
+"""Questions, each with the id of its table."""
+
+
+@dataclass(frozen=True)
+class GeneratedQuestions:
+    """A task that makes questions about whichever tables it is given."""
+
+    name: str
+    task: Task
+
+    @property
+    def train_size(self) -> int:
+        return self.task.train_size
+
+    def default_limit(self, profile: str) -> int | None:
+        """How many test questions to ask if the user does not say."""
+        return PROFILE_LIMITS[profile]
+
+    def tested(self, tables: Tables, dev: bool, limit: int | None) -> Drawn:
+        """The test or the development part. A smaller limit gives a prefix of a larger one."""
+        return islice(self._spread(tables, "test"), limit)
+
+    def training(self, tables: Tables, seed: int) -> Drawn:
+        """The training part, in an order that the seed decides."""
+        return islice(self._spread(tables, f"train {seed}"), self.train_size)
+
+    def worked_example(self, tables: Tables) -> Question | None:
+        """A training question for the instruction."""
+        return next(
+            (q for table in tables.values() for q in self._distinct(table, "example")), None
+        )
+
+    def _spread(self, tables: Tables, salt: str) -> Drawn:
+        """One question from each table in turn, so that few questions cover many tables."""
+        order = sorted(tables, key=lambda id: short_hash(f"{salt} {self.name} {tables[id].digest}"))
+        turns = deque((id, self._distinct(tables[id], salt)) for id in order)
+        while turns:
+            table_id, questions = turns.popleft()
+            if question := next(questions, None):
+                yield table_id, question
+                turns.append((table_id, questions))
+
+    def _distinct(self, table: Table, salt: str) -> Iterator[Question]:
+        seen: set[str] = set()
+        repeats = 0
+        rng = Random(f"{salt} {self.name} {table.digest}")
+        with blame(f"Task {self.name}"):
+            for question in self.task.questions(table, rng):
+                if not isinstance(question, Question):
+                    raise TabqaError(f"it must yield Question objects, not {question!r:.80}.")
+                if question.text not in seen:
+                    seen.add(question.text)
+                    repeats = 0
+                    yield question
+                elif (repeats := repeats + 1) == MOST_REPEATS:
+                    return
+
+
+@dataclass(frozen=True)
+class WrittenQuestions:
+    """A task that lists the questions of each part. Its methods are those above."""
+
+    name: str
+    task: QuestionList
+
+    @property
+    def train_size(self) -> int:
+        return len(self.task.train)
+
+    def default_limit(self, profile: str) -> int | None:
+        return None
+
+    def tested(self, tables: Tables, dev: bool, limit: int | None) -> Drawn:
+        questions = self._checked(self.task.dev if dev else self.task.questions, tables)
+        if limit is None:
+            return questions
+        turns: Counter[str] = Counter()
+
+        def turn(drawn: tuple[str, Question]) -> tuple[int, str]:
+            turns[drawn[0]] += 1
+            return turns[drawn[0]], short_hash(drawn[0])
+
+        return iter(heapq.nsmallest(limit, questions, key=turn))
+
+    def training(self, tables: Tables, seed: int) -> Drawn:
+        rng = Random(f"train {seed} {self.name}")
+        return iter(sorted(self._checked(self.task.train, tables), key=lambda _: rng.random()))
+
+    def worked_example(self, tables: Tables) -> Question | None:
+        # Written questions share no template, so one without its table would show nothing.
+        return None
+
+    def _checked(self, questions: Iterable[tuple[str, Question]], tables: Tables) -> Drawn:
+        with blame(f"Task {self.name}"):
+            for drawn in questions:
+                match drawn:
+                    case (table_id, Question() as question):
+                        if table_id not in tables:
+                            raise TabqaError(f"its part of the corpus has no table {table_id!r}.")
+                        yield table_id, question
+                    case _:
+                        raise TabqaError(f"it must list (table id, Question), not {drawn!r:.80}.")
+
+
+TaskQuestions = GeneratedQuestions | WrittenQuestions

@@ -1,0 +1,76 @@
+"""Questions and training examples for models that live elsewhere."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from tabqa_bench.contracts.errors import UsageError
+from tabqa_bench.contracts.perturbations import CONTROL
+from tabqa_bench.contracts.queries import Example
+from tabqa_bench.questions.perturbing import Asked, perturbed
+from tabqa_bench.questions.question_set import QuestionSet
+
+
+def exported_id(asked: Asked) -> str:
+    """What a line of predictions names its question by."""
+    item, perturbation, _ = asked
+    return item.id if perturbation == CONTROL else f"{item.id}@{perturbation}"
+
+
+def exported_questions(
+    questions: QuestionSet, perturbations: Sequence[str], seed: int
+) -> Iterator[dict[str, Any]]:
+    """The test questions, in a form that the `qa` suite reads back."""
+    for asked in perturbed(questions, questions.items(), perturbations, seed):
+        item, perturbation, query = asked
+        yield {
+            "id": exported_id(asked),
+            "task": item.task,
+            "group": questions.group(item.task),
+            "perturbation": perturbation,
+            "question": query.question,
+            "instruction": query.instruction,
+            "table_id": item.table_id,
+            "table": query.table.to_json(),
+            "context": query.table_text,
+            "answers": item.question.answers,
+            **optional_fields(asked),
+        }
+
+
+def optional_fields(asked: Asked) -> dict[str, Any]:
+    """What only some questions have, for a line of JSON."""
+    question = asked.item.question
+    values = {
+        "kind": None if question.kind == "text" else question.kind,
+        "labels": question.labels,
+        "passages": asked.query.passages,
+        "metadata": question.metadata and dict(question.metadata),
+    }
+    return {name: value for name, value in values.items() if value}
+
+
+def squad_document(examples: Iterable[Example]) -> dict[str, Any]:
+    """Training examples in the layout of SQuAD 1.1, a paragraph for each table."""
+    paragraphs: dict[str, dict[str, Any]] = {}
+    for number, example in enumerate(examples, 1):
+        query, answer = example.query, example.answers[0]
+        span = query.table.find(answer)
+        if span is None:
+            raise UsageError(
+                f"SQuAD's format needs answers that are in the table; {answer!r} is not."
+            )
+        if query.table.digest not in paragraphs:
+            paragraphs[query.table.digest] = {"context": str(query.table), "qas": []}
+        paragraph = paragraphs[query.table.digest]
+        paragraph["qas"].append(
+            {
+                "id": f"train-{number}",
+                "question": query.question,
+                "instruction": query.instruction,
+                "answers": [{"text": paragraph["context"][slice(*span)], "answer_start": span[0]}],
+            }
+        )
+    if not paragraphs:
+        raise UsageError("This suite has no training examples for --squad. See --train-suite.")
+    articles = [{"title": name, "paragraphs": [each]} for name, each in paragraphs.items()]
+    return {"version": "1.1", "data": articles}

@@ -1,0 +1,107 @@
+"""From the user's selection to question sets. What cannot be asked is refused here."""
+
+from dataclasses import fields
+from typing import get_args
+
+from tabqa_bench.contracts.errors import TabqaError, UsageError, blame, unknown_name
+from tabqa_bench.contracts.suites import Average, Corpus, Sources
+from tabqa_bench.loading.registry import Registry
+from tabqa_bench.messages import say
+from tabqa_bench.questions.question_set import QuestionSet
+from tabqa_bench.questions.selection import DEFAULT_SPLIT, Selection
+
+
+def open_question_sets(registry: Registry, selection: Selection) -> list[QuestionSet]:
+    """One for each suite and split. Says how files were read, and which tasks are skipped."""
+    question_sets = []
+    for name, corpus in load_corpora(registry, selection).items():
+        for note in corpus.notes:
+            say(note)
+        question_sets += (splits := splits_of(registry, selection, name, corpus))
+        if skipped := {task: None for each in splits for task in each.skipped_tasks}:
+            say(f"Skipping the tasks that these tables cannot fill: {', '.join(skipped)}.")
+    uses_split = any(each.split_name or each.trains_on.split_name for each in question_sets)
+    if set(selection.splits) != {DEFAULT_SPLIT} and not uses_split:
+        raise UsageError(f"The suite {selection.suites[0]!r} has one split; leave out --split.")
+    return question_sets
+
+
+def open_question_set(registry: Registry, selection: Selection) -> QuestionSet:
+    """For a command that writes or reads one set of questions."""
+    for option, names in (("--suite", selection.suites), ("--split", selection.splits)):
+        if len(set(names)) > 1:
+            raise UsageError(f"Give one {option} here.")
+    return open_question_sets(registry, selection)[0]
+
+
+def load_corpora(registry: Registry, selection: Selection) -> dict[str, Corpus]:
+    """By suite. Of several suites, a file goes to each that takes it."""
+    takes = {name: registry.get("suite", name).takes for name in selection.suites}
+    given = {each.name: getattr(selection.sources, each.name) for each in fields(Sources)}
+    for source, value in given.items():
+        if value and not any(source in taken for taken in takes.values()):
+            option = source.replace("_", "-").replace("columns", "column")
+            raise UsageError(f"The suite {' or '.join(map(repr, takes))} does not take --{option}.")
+    return {
+        name: _load(registry, name, Sources(**{k: v for k, v in given.items() if k in taken}))
+        for name, taken in takes.items()
+    }
+
+
+def splits_of(
+    registry: Registry, selection: Selection, name: str, corpus: Corpus
+) -> list[QuestionSet]:
+    """A suite's question sets, each with what it trains on."""
+    trained_name = selection.train_suite or name
+    trained = corpus if trained_name == name else _load(registry, trained_name, Sources())
+    pairs = {(_split(corpus, each), _split(trained, each)): None for each in selection.splits}
+    question_sets = []
+    for split, trained_split in pairs:
+        trains_on = None
+        if trained is not corpus:
+            trains_on = QuestionSet(registry, selection, trained_name, trained, trained_split)
+        question_sets.append(QuestionSet(registry, selection, name, corpus, split, trains_on))
+        _check(question_sets[-1])
+    return question_sets
+
+
+def _load(registry: Registry, name: str, sources: Sources) -> Corpus:
+    suite = registry.get("suite", name)
+    with blame(f"Suite {name}"):
+        corpus = suite.load(sources)
+        if not isinstance(corpus, Corpus):
+            raise TabqaError(f"load must return a Corpus, not {type(corpus).__name__}.")
+        if corpus.average not in get_args(Average):
+            raise unknown_name("average", corpus.average, get_args(Average))
+        if both := corpus.tasks.keys() & corpus.written.keys():
+            raise UsageError(f"{min(both)!r} names both a generated task and a written one.")
+    return corpus
+
+
+def _split(corpus: Corpus, chosen: str) -> str | None:
+    """A plugin's split names generated tasks, so it applies only where such tasks are used."""
+    lists_its_training = any(task.train for task in corpus.written.values())
+    generates = not corpus.written or (corpus.train and not lists_its_training)
+    return chosen if generates and not corpus.split else None
+
+
+def _check(questions: QuestionSet) -> None:
+    part = "development" if questions.selection.dev else "test"
+    with blame(f"Suite {questions.suite_name}"):
+        if not questions.tables:
+            raise UsageError(f"it has no {part} tables.")
+        # The suite's own training tables give the worked examples, whatever is trained on.
+        source = questions.trains_on
+        training = (*questions.corpus.train.values(), *source.corpus.train.values())
+        trained = {table.digest for table in training}
+        for name, table in questions.tables.items():
+            if trained and table.digest in trained:
+                raise UsageError(f"the table {name!r} is also a training table.")
+        if source is not questions:
+            source.suite.refuse_near_copies(source.corpus.train, questions.tables)
+    if not questions.tasks:
+        raise UsageError(
+            f"The suite {questions.suite_name!r} has no {part} questions for the tasks "
+            f"{', '.join(questions.wanted_tasks)}. docs/suites.md says what each suite needs of a "
+            "table, and `tabqa-bench data check FILE` shows how a file is read."
+        )

@@ -1,0 +1,67 @@
+"""Applying perturbations. The result depends on nothing but the item, the name and the seed."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from random import Random
+from typing import NamedTuple
+
+from tabqa_bench.contracts.errors import TabqaError, blamed
+from tabqa_bench.contracts.perturbations import CONTROL, PerturbationContext
+from tabqa_bench.contracts.queries import Query
+from tabqa_bench.contracts.table_formats import TABLE_WRITERS
+from tabqa_bench.contracts.tables import Table
+from tabqa_bench.loading.registry import Registry
+from tabqa_bench.questions.question_set import Item, QuestionSet
+
+
+class Asked(NamedTuple):
+    """An item under a perturbation."""
+
+    item: Item
+    perturbation: str
+    query: Query
+
+
+def with_control(registry: Registry, perturbations: Sequence[str]) -> tuple[str, ...]:
+    """The control, then these perturbations in an order that does not depend on the call's."""
+    wanted = set(perturbations) - {CONTROL}
+    for name in wanted:
+        registry.provider("perturbation", name)
+    return (CONTROL, *(name for name in registry.names("perturbation") if name in wanted))
+
+
+def perturbed(
+    questions: QuestionSet,
+    items: Iterable[Item],
+    names: Sequence[str],
+    seed: int,
+    *,
+    training: bool = False,
+) -> Iterator[Asked]:
+    """Each item under each perturbation."""
+    corpus = questions.corpus
+    # Under --dev, not even a borrowed row comes from a test table.
+    tables = tuple((corpus.train if training else {**corpus.dev, **questions.tables}).values())
+    functions = {n: questions.registry.get("perturbation", n) for n in names if n != CONTROL}
+    rivals, keeps_answers = cache(questions.rival_instructions), cache(questions.keeps_answers)
+    for item in items:
+        for name in names:
+            if name == CONTROL:
+                yield Asked(item, name, item.query)
+                continue
+            rng = Random(f"{seed} {name} {item.id}".encode(errors="surrogatepass"))
+            context = PerturbationContext(rng, rivals(item.task), tables, keeps_answers(item.task))
+            try:
+                query = _checked(functions[name](item.query, context))
+            except (Exception, SystemExit) as error:
+                raise blamed(f"Perturbation {name}, on task {item.task}", error) from error
+            yield Asked(item, name, query)
+
+
+def _checked(query: object) -> Query:
+    match query:
+        case Query(question=str(), table=Table(), instruction=str(), passages=tuple() | list()):
+            if query.table_format in (None, *TABLE_WRITERS):
+                return query
+            raise TabqaError(f"table_format must be one of: {', '.join(TABLE_WRITERS)}.")
+    raise TabqaError(f"it must return a Query of text, Table and text, not {query!r:.80}.")

@@ -1,0 +1,174 @@
+"""One split of a suite: its tasks, their instructions, and the items that are asked."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from tabqa_bench.contracts.errors import UsageError, unknown_name
+from tabqa_bench.contracts.perturbations import ROW_LOOKUP, TableChange
+from tabqa_bench.contracts.queries import Query
+from tabqa_bench.contracts.questions import Question
+from tabqa_bench.contracts.suites import ALL, Corpus, Split, Suite
+from tabqa_bench.contracts.text import short_hash, texts_of
+from tabqa_bench.loading.registry import Registry
+from tabqa_bench.questions.drawing import (
+    Drawn,
+    GeneratedQuestions,
+    Tables,
+    TaskQuestions,
+    WrittenQuestions,
+)
+from tabqa_bench.questions.selection import Selection
+
+
+class Item(NamedTuple):
+    """A question, with what the model must not see."""
+
+    id: str
+    task: str
+    table_id: str
+    question: Question
+    query: Query
+
+
+class QuestionSet:
+    """The questions that runs must share in order to be compared, and those to train on."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        selection: Selection,
+        suite_name: str,
+        corpus: Corpus,
+        split_name: str | None,
+        trains_on: "QuestionSet | None" = None,
+    ) -> None:
+        self.registry = registry
+        self.selection = selection
+        self.suite_name = suite_name
+        self.suite: Suite = registry.get("suite", suite_name)
+        self.corpus = corpus
+        self.split_name = split_name
+        """`None` if the suite has no choice of splits."""
+        self.trains_on = trains_on or self
+        self.tables = corpus.dev if selection.dev else corpus.test
+        self.own_tasks: dict[str, TaskQuestions] = {
+            **{name: GeneratedQuestions(name, task) for name, task in corpus.tasks.items()},
+            **{name: WrittenQuestions(name, task) for name, task in corpus.written.items()},
+        }
+        self._plugin_tasks = dict.fromkeys(registry.names("task"))
+        self._instructions: dict[str, str] = {}
+        self._rival_instructions: dict[str, tuple[str, ...]] = {}
+        self.split: Split | None = registry.get("split", split_name) if split_name else corpus.split
+        if self.split and (both := set(self.split.train) & set(self.split.cross)):
+            raise UsageError(f"The split has the task {min(both)!r} as both train and cross.")
+
+    @cached_property
+    def wanted_tasks(self) -> list[str]:
+        """Those to test, in the suite's order."""
+        known = list(self.corpus.written) or list({**self.own_tasks, **self._plugin_tasks})
+        usual = self.corpus.written or self._in_split
+        wanted = dict.fromkeys(self.selection.tasks or usual)
+        for name in wanted.keys() - known:
+            raise unknown_name("task", name, known)
+        return [name for name in known if name in wanted]
+
+    @cached_property
+    def tasks(self) -> list[str]:
+        """The wanted tasks that have any question."""
+        return [name for name in self.wanted_tasks if next(self._tested(name), None)]
+
+    @property
+    def skipped_tasks(self) -> list[str]:
+        asked = set(self.tasks)
+        return [name for name in self.wanted_tasks if name not in asked]
+
+    @cached_property
+    def training_tasks(self) -> tuple[str, ...]:
+        return self.split.train if self.split else tuple(self.own_tasks)
+
+    @cached_property
+    def profile_limit(self) -> int | None:
+        """The profile's number of questions for each task, if it has a say in that."""
+        return self.task(self.wanted_tasks[0]).default_limit(self.selection.profile)
+
+    @property
+    def limit(self) -> int | None:
+        return self.selection.limit or self.profile_limit
+
+    def group(self, task: str) -> str:
+        """`iid` for a task that the split trains on, `cross` for another, and `all` without one."""
+        if not (self.split and self._split_divides_the_test):
+            return ALL
+        return "iid" if task in self.split.train else "cross"
+
+    def task(self, name: str) -> TaskQuestions:
+        """The suite's own task of that name, or else a plugin's."""
+        if name in self._plugin_tasks and name not in self.corpus.written:
+            registered = self.registry.get("task", name)  # refuses a name that two plugins claim
+            return self.own_tasks.get(name) or GeneratedQuestions(name, registered)
+        if name not in self.own_tasks:
+            raise unknown_name("task", name, {**self.own_tasks, **self._plugin_tasks})
+        return self.own_tasks[name]
+
+    def items(self, most_per_task: int | None = None) -> Iterator[Item]:
+        """The test questions, task by task."""
+        for task in self.tasks:
+            yield from self._items(task, islice(self._tested(task), most_per_task), self.tables)
+
+    def training_items(self, task: str, seed: int) -> Iterator[Item]:
+        """A task's training questions."""
+        tables = self.corpus.train
+        return self._items(task, self.task(task).training(tables, seed), tables)
+
+    def keeps_answers(self, task: str) -> tuple[TableChange, ...]:
+        """The changes to a table that the task, or else its own suite, has declared harmless."""
+        declared = self.task(task).task.keeps_answers
+        if declared is None:
+            declared = self.corpus.keeps_answers if task in self.own_tasks else ()
+        for change in set(texts_of(declared)).difference(ROW_LOOKUP):
+            raise unknown_name("change in `keeps_answers`:", change, ROW_LOOKUP)
+        return tuple(change for change in ROW_LOOKUP if change in declared)
+
+    def instruction(self, task: str) -> str:
+        """The paper's form: the prompt, then one worked example from a training table."""
+        if task not in self._instructions:
+            questions = self.task(task)
+            parts = [f"Prompt: {questions.task.prompt}"] if questions.task.prompt else []
+            if example := questions.worked_example(self.corpus.train):
+                stop = "" if example.text.endswith((".", "?", "!")) else "."
+                parts.append(f"Question: {example.text}{stop} Answer: {example.answers[0]}")
+            self._instructions[task] = " ".join(parts)
+        return self._instructions[task]
+
+    def rival_instructions(self, task: str) -> tuple[str, ...]:
+        """Those of the suite's own tasks whose prompt differs from this one's."""
+        prompt = self.task(task).task.prompt
+        if prompt not in self._rival_instructions:
+            rivals = (name for name, own in self.own_tasks.items() if own.task.prompt != prompt)
+            self._rival_instructions[prompt] = tuple(map(self.instruction, rivals))
+        return self._rival_instructions[prompt]
+
+    @property
+    def _in_split(self) -> tuple[str, ...]:
+        return (*self.split.train, *self.split.cross) if self.split else ()
+
+    @cached_property
+    def _split_divides_the_test(self) -> bool:
+        """A split may name only the tasks that a suite trains on, and none that it tests."""
+        return not self.corpus.written or not self.corpus.written.keys().isdisjoint(self._in_split)
+
+    def _tested(self, task: str) -> Drawn:
+        return self.task(task).tested(self.tables, self.selection.dev, self.limit)
+
+    def _items(
+        self, task: str, drawn: Iterable[tuple[str, Question]], tables: Tables
+    ) -> Iterator[Item]:
+        usual = self.instruction(task)
+        for table_id, question in drawn:
+            table, text = tables[table_id], question.text
+            name = question.id or f"{task}-{short_hash(f'{table_id} {table.digest} {text}')}"
+            instruction = usual if question.instruction is None else question.instruction
+            query = Query(text, table, instruction, question.passages, None)
+            yield Item(name, task, table_id, question, query)

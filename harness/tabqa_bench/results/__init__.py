@@ -1,0 +1,1 @@
+"""Scoring, run folders, and the formats that they are stored in."""

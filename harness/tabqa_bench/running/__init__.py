@@ -1,0 +1,1 @@
+"""Planning jobs, training models and asking them, here or on workers."""

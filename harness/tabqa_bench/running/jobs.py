@@ -1,0 +1,112 @@
+"""A job is one run. It has a variant of its model for each checkpoint that it needs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from tabqa_bench.cache.entries import CacheEntry
+from tabqa_bench.cache.keys import examples_digest, model_key, query_key
+from tabqa_bench.cache.reuse import Cache
+from tabqa_bench.contracts.errors import UsageError
+from tabqa_bench.contracts.models import Trainable
+from tabqa_bench.contracts.queries import Example, Query
+from tabqa_bench.loading.model_spec import ModelSpec
+from tabqa_bench.questions.perturbing import Asked, perturbed
+from tabqa_bench.questions.question_set import QuestionSet
+from tabqa_bench.questions.training import Training
+
+# These bound memory, however many questions a run has and however large its tables are.
+QUERIES_PER_CHUNK = 25_000
+NEW_CELLS_PER_CHUNK = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """A model with its seed and its training: the owner of one cache entry."""
+
+    spec: ModelSpec
+    title: str
+    seed: int
+    precision: str
+    entry: CacheEntry
+    training: Training | None = None
+    examples_digest: str | None = None
+    example_count: int = 0
+
+    def examples(self) -> list[Example]:
+        """The training examples, as the model sees them."""
+        drawn = self.training.examples() if self.training else ()
+        return [Example(each.query.view(self.spec.reads), each.answers) for each in drawn]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A model and a seed on a question set, under the control and each perturbation."""
+
+    spec: ModelSpec
+    questions: QuestionSet
+    seed: int
+    perturbations: tuple[str, ...]
+    train_perturbation: str | None
+    precision: str
+    cache: Cache
+
+    @cached_property
+    def model_key(self) -> str:
+        return model_key(self.spec, self.precision)
+
+    @cached_property
+    def variant_by_task(self) -> dict[str, Variant]:
+        """This asks the model for its revision, and claims its entries in the cache."""
+        model, label, tasks = self.spec.sample, self.spec.label, self.questions.tasks
+        if not isinstance(model, Trainable):
+            entry = self.cache.entry(self.spec, self.model_key, self.seed, None)
+            return dict.fromkeys(tasks, Variant(self.spec, label, self.seed, self.precision, entry))
+        if model.per_task:
+            return {task: self._trained(f"{label}, task {task}", (task,)) for task in tasks}
+        return dict.fromkeys(tasks, self._trained(label, self.questions.trains_on.training_tasks))
+
+    @cached_property
+    def variants(self) -> list[Variant]:
+        return list({variant.entry: variant for variant in self.variant_by_task.values()}.values())
+
+    def chunks(self) -> Iterator[list[Asked]]:
+        """Every question under every perturbation, a bounded number at a time."""
+        chunk: list[Asked] = []
+        new_cells = 0
+        for asked in perturbed(
+            self.questions, self.questions.items(), self.perturbations, self.seed
+        ):
+            chunk.append(asked)
+            if (table := asked.query.table) is not asked.item.query.table:
+                new_cells += len(table.rows) * len(table.columns)
+            is_full = len(chunk) >= QUERIES_PER_CHUNK or new_cells >= NEW_CELLS_PER_CHUNK
+            # Whole items, so that perturbations which look alike to the model are asked once.
+            if is_full and asked.perturbation == self.perturbations[-1]:
+                yield chunk
+                chunk, new_cells = [], 0
+        if chunk:
+            yield chunk
+
+    def by_variant(
+        self, chunk: Sequence[Asked]
+    ) -> tuple[list[bytes], dict[Variant, dict[bytes, Query]]]:
+        """Each query's key, and the distinct queries that each variant has to answer."""
+        keys, reads = [], self.spec.reads
+        groups: dict[Variant, dict[bytes, Query]] = {}
+        for item, _, query in chunk:
+            keys.append(key := query_key(query, reads))
+            groups.setdefault(self.variant_by_task[item.task], {})[key] = query
+        return keys, groups
+
+    def _trained(self, title: str, tasks: tuple[str, ...]) -> Variant:
+        training = Training(
+            self.questions.trains_on, tasks, self.seed, None, self.train_perturbation
+        )
+        wanted = self.spec.examples_wanted(training.available)
+        training = replace(training, size=min(wanted, training.available))
+        digest, count = examples_digest(training.examples(), self.spec.reads)
+        if wanted and not count:
+            raise UsageError(f"The training part gives no examples for {', '.join(tasks)}.")
+        entry = self.cache.entry(self.spec, self.model_key, self.seed, digest)
+        return Variant(self.spec, title, self.seed, self.precision, entry, training, digest, count)

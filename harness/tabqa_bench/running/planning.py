@@ -1,0 +1,93 @@
+"""From a request to jobs. Whatever can be refused is refused here, before any work starts."""
+
+from collections.abc import Sequence
+from itertools import product
+
+from tabqa_bench.cache.reuse import Cache
+from tabqa_bench.contracts.errors import TabqaError, UsageError
+from tabqa_bench.contracts.models import Trainable, check_tables
+from tabqa_bench.contracts.perturbations import CONTROL
+from tabqa_bench.loading.model_spec import ModelSpec, resolve_models
+from tabqa_bench.loading.registry import Registry
+from tabqa_bench.questions.opening import open_question_sets
+from tabqa_bench.questions.perturbing import perturbed, with_control
+from tabqa_bench.questions.question_set import QuestionSet
+from tabqa_bench.questions.training import Training
+from tabqa_bench.results.recording import scorer_for
+from tabqa_bench.running.hardware import Hardware
+from tabqa_bench.running.jobs import Job
+from tabqa_bench.running.request import Request
+
+
+def plan(
+    registry: Registry, requests: Sequence[Request], hardware: Hardware, cache: Cache
+) -> tuple[list[Job], list[TabqaError]]:
+    """The jobs, and the failures of models that could not be constructed.
+
+    This downloads nothing and loads no model.
+    """
+    jobs, failures = [], []
+    for request in requests:
+        specs = []
+        profile = request.selection.profile
+        for spec in resolve_models(registry, request.models, request.options, profile):
+            try:
+                spec.check()
+                specs.append(spec)
+            except UsageError:
+                raise
+            except TabqaError as error:
+                failures.append(error)
+        if specs:
+            jobs += _jobs(registry, request, specs, hardware, cache)
+    return jobs, failures
+
+
+def _jobs(
+    registry: Registry, request: Request, specs: list[ModelSpec], hardware: Hardware, cache: Cache
+) -> list[Job]:
+    perturbations = with_control(registry, request.perturbations)
+    in_training = None if request.train_perturbation == CONTROL else request.train_perturbation
+    if in_training:
+        registry.provider("perturbation", in_training)
+    trainable = [spec for spec in specs if isinstance(spec.sample, Trainable)]
+    for option, value in (("perturb", in_training), ("suite", request.selection.train_suite)):
+        if value and not trainable:
+            raise UsageError(
+                f"--train-{option} needs a model that trains; {specs[0].label} does not."
+            )
+    question_sets = open_question_sets(registry, request.selection)
+    for questions in question_sets:
+        scorer_for(questions)
+        for _ in perturbed(questions, questions.items(1), perturbations, request.seeds[0]):
+            pass  # a perturbation that does not suit a task refuses its first question
+        for spec in specs:
+            with spec.blame():
+                check_tables(spec.sample, questions.tables.values(), questions.suite_name)
+            _check_training(spec, questions)
+    return [
+        Job(
+            spec=spec,
+            questions=questions,
+            seed=seed,
+            perturbations=perturbations,
+            train_perturbation=in_training if spec in trainable else None,
+            precision=spec.sample.precision or hardware.precision,
+            cache=cache,
+        )
+        for spec, seed, questions in product(specs, dict.fromkeys(request.seeds), question_sets)
+    ]
+
+
+def _check_training(spec: ModelSpec, questions: QuestionSet) -> None:
+    model, source = spec.sample, questions.trains_on
+    if not isinstance(model, Trainable):
+        return
+    if model.per_task and source is not questions:
+        raise UsageError(f"Model {spec.label} trains on each tested task; leave out --train-suite.")
+    tasks = tuple(questions.tasks) if model.per_task else source.training_tasks
+    if not Training(source, tasks, seed=0).available and spec.examples_wanted(0):
+        advice = "" if model.per_task else " To train on another, name it: --train-suite biotabqa"
+        raise UsageError(
+            f"Model {spec.label} trains, and the suite {source.suite_name!r} only tests.{advice}"
+        )

@@ -1,0 +1,223 @@
+"""Handing out a grid's trainings and questions, and committing what comes back."""
+
+import math
+import pkgutil
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, suppress
+from functools import partial
+from importlib import metadata
+from itertools import islice
+from typing import Any
+from uuid import uuid4
+
+from distributed import Future, KilledWorker, as_completed
+from msgspec.structs import replace
+
+from tabqa_bench.cache.answer_store import TimedAnswer
+from tabqa_bench.cache.dependencies import place_of
+from tabqa_bench.cache.entries import CacheEntry
+from tabqa_bench.cache.keys import model_key
+from tabqa_bench.cache.provenance import Provenance
+from tabqa_bench.contracts.errors import TabqaError
+from tabqa_bench.contracts.models import Progress
+from tabqa_bench.contracts.queries import Query
+from tabqa_bench.loading.model_spec import ModelSpec
+from tabqa_bench.loading.user_modules import PLUGIN_FILE_PREFIX, ModuleFile
+from tabqa_bench.messages import progress, say
+from tabqa_bench.running.asking import Breaker, next_batch_size, spread_first
+from tabqa_bench.running.jobs import Job, Variant
+from tabqa_bench.running.model_runner import ModelRunner
+from tabqa_bench.running.workers import remote
+from tabqa_bench.running.workers.cluster import MUST_MATCH, Cluster
+
+Pending = Future[Any]
+Submitted = tuple[Pending, Variant, Callable[[Variant, Any], None]]
+"""A task, the variant that it is for, and what to do with its result."""
+
+
+def fill_cache(cluster: Cluster, jobs: Sequence[Job], runner: ModelRunner) -> None:
+    """Have the workers train every checkpoint and answer every query that the cache lacks."""
+    dispatcher = _Dispatcher(cluster, jobs, runner)
+    try:
+        with ExitStack() as locks:
+            dispatcher.drain(dispatcher.trainings(locks))
+        with progress("Asking the workers") as show:
+            dispatcher.drain(dispatcher.questions(show))
+    except CancelledError as error:
+        raise TabqaError("Lost the scheduler. The work that came back is in the cache.") from error
+    finally:
+        with suppress(Exception):  # the cluster may be gone
+            cluster.client.run(remote.release, assignment_ids=dispatcher.assignment_ids())
+
+
+class _Dispatcher:
+    def __init__(self, cluster: Cluster, jobs: Sequence[Job], runner: ModelRunner) -> None:
+        self._cluster, self._jobs = cluster, jobs
+        self._errors, self._failed = runner.errors_on_workers, runner.failed_on_workers
+        variants = {variant.entry: variant for job in jobs for variant in job.variants}
+        self._variants = sorted(variants.values(), key=lambda variant: variant.entry.folder)
+        self._assignments = {
+            entry: self._assignment(variant) for entry, variant in variants.items()
+        }
+        self._in_flight: defaultdict[CacheEntry, set[bytes]] = defaultdict(set)
+        self._breakers: defaultdict[ModelSpec, Breaker] = defaultdict(Breaker)
+        self._batch_sizes: dict[ModelSpec, int] = {}
+        self._asked = self._answered = 0
+
+    def assignment_ids(self) -> list[str]:
+        return [assignment.id for assignment in self._assignments.values()]
+
+    def drain(self, tasks: Iterator[Submitted]) -> None:
+        """Keep two tasks a worker under way: Dask places them, and repeats a dead worker's."""
+        pending: dict[Pending, Submitted] = {}
+        finished = as_completed(loop=self._cluster.client.loop)
+        while True:
+            for task in islice(tasks, max(0, 2 * self._cluster.size() - len(pending))):
+                pending[task[0]] = task
+                finished.add(task[0])
+            if not pending:
+                return
+            future, variant, store = pending.pop(next(finished))
+            try:
+                store(variant, future.result())
+            except TabqaError as error:
+                self._failed.setdefault(variant.spec, error)
+            except KilledWorker:
+                self._failed[variant.spec] = TabqaError(
+                    f"Model {variant.spec.label} killed every worker that tried one of its tasks; "
+                    "their logs say why (often memory)."
+                )
+
+    def trainings(self, locks: ExitStack) -> Iterator[Submitted]:
+        for variant in self._variants:
+            entry, assignment = variant.entry, self._assignments[variant.entry]
+            if not variant.training or variant.spec in self._failed or not entry.drop_if_damaged():
+                continue
+            locks.enter_context(entry.training_lock())
+            if entry.train_seconds() is None:
+                entry.scratch.mkdir(exist_ok=True)
+                for marker in entry.scratch.glob(f"*{assignment.marker.suffix}"):
+                    marker.unlink()  # a killed run's, whose worker may still be at it
+                assignment.marker.touch()
+                locks.callback(assignment.marker.unlink, missing_ok=True)
+                future = self._submit(partial(remote.train, assignment, variant.examples()))
+                yield future, variant, self._store_checkpoint
+
+    def questions(self, show: Progress) -> Iterator[Submitted]:
+        for job in self._jobs:
+            # What goes wrong in making a job's queries does so again when it is scored.
+            with suppress(TabqaError):
+                for chunk in job.chunks():
+                    for variant, queries in job.by_variant(chunk)[1].items():
+                        yield from self._batches(variant, queries, show)
+
+    def _batches(
+        self, variant: Variant, queries: dict[bytes, Query], show: Progress
+    ) -> Iterator[Submitted]:
+        entry, spec = variant.entry, variant.spec
+        cached = entry.known_answers(sorted(queries))
+        self._breakers[spec].has_answered |= bool(cached)
+        taken = cached.keys() | self._in_flight[entry] | self._errors[entry].keys()
+        keys = spread_first([key for key in queries if key not in taken])
+        if not keys or spec in self._failed:
+            return
+        self._asked += len(keys)
+        self._in_flight[entry].update(keys)
+        checkpoint = None
+        if variant.training:
+            checkpoint = self._submit(partial(bytes, entry.pack_checkpoint()))
+        fair_share = math.ceil(len(keys) / self._cluster.size())
+        waiting = iter(keys)
+        while spec not in self._failed:
+            size = min(fair_share, self._batch_sizes.get(spec, spec.sample.min_batch) or 1)
+            if not (batch := [(key, queries[key]) for key in islice(waiting, size)]):
+                return
+            work = partial(remote.answer, self._assignments[entry], queries=batch)
+            yield self._submit(work, checkpoint), variant, partial(self._store_answers, show)
+
+    def _submit(self, work: Callable[..., object], *futures: Pending | None) -> Pending:
+        # The data is inside a plain function object, so that Dask does not search it for tasks.
+        future: Pending = self._cluster.client.submit(
+            _Opaque(work), *futures, key=f"tabqa-{uuid4()}"
+        )
+        return future
+
+    def _store_checkpoint(self, variant: Variant, result: tuple[bytes, float, Provenance]) -> None:
+        archive, seconds, provenance = result
+        _note(variant, provenance)
+        variant.entry.unpack_checkpoint(archive, seconds)
+        say(f"A worker has trained {variant.title} (seed {variant.seed}) in {seconds:.0f} s.")
+
+    def _store_answers(
+        self, show: Progress, variant: Variant, result: tuple[dict[bytes, TimedAnswer], Provenance]
+    ) -> None:
+        entry, spec = variant.entry, variant.spec
+        batch, provenance = result
+        _note(variant, provenance)
+        entry.answers.put(batch.items())
+        self._errors[entry] |= {k: t for k, t in batch.items() if t.answer.error is not None}
+        self._in_flight[entry] -= batch.keys()
+        with spec.blame():
+            self._breakers[spec].note(list(batch.values()))
+        self._batch_sizes[spec] = next_batch_size(spec.sample, list(batch.values()))
+        self._answered += len(batch)
+        show(self._answered, self._asked)
+
+    def _assignment(self, variant: Variant) -> remote.Assignment:
+        spec = variant.spec
+        return remote.Assignment(
+            id=uuid4().hex,
+            label=spec.label,
+            option_texts=spec.option_texts,
+            title=variant.title,
+            seed=variant.seed,
+            profile=spec.profile,
+            precision=variant.precision,
+            device=self._cluster.hardware.device,
+            local_gpus=self._cluster.local_gpus,
+            files=_plugin_files(spec),
+            plugin=None if spec.plugin.distribution else spec.plugin.file.path,
+            model_key=model_key(spec, variant.precision),
+            modules={name: file.content for name, file in _users_modules(spec).items()},
+            versions={package: metadata.version(package) for package in MUST_MATCH},
+            scratch=variant.entry.scratch,
+        )
+
+
+class _Opaque:
+    def __init__(self, work: Callable[..., object]) -> None:
+        self._work = work
+
+    def __call__(self, *inputs: object) -> object:
+        return self._work(*inputs)
+
+
+def _note(variant: Variant, provenance: Provenance) -> None:
+    """A worker has the plugin's folder somewhere else, but its files are ours."""
+    here = place_of(variant.spec)
+    moved = (replace(each, place=here) if each.path else each for each in provenance.dependencies)
+    variant.entry.note(replace(provenance, dependencies=frozenset(moved)))
+
+
+def _users_modules(spec: ModelSpec) -> dict[str, ModuleFile]:
+    loaded = spec.registry.user_modules.loaded()
+    return {name: file for name, file in loaded.items() if not name.startswith(PLUGIN_FILE_PREFIX)}
+
+
+def _plugin_files(spec: ModelSpec) -> dict[str, bytes]:
+    """A `--plugin` file, the modules and packages beside it, and any others imported so far."""
+    if spec.plugin.distribution:
+        return {}
+    plugin = spec.plugin.file
+    folder = plugin.path.parent
+    files = {plugin.path.name: plugin.content}
+    for name, (path, content) in _users_modules(spec).items():
+        if path.suffix == ".py":
+            suffix = "/__init__.py" if path.name == "__init__.py" else ".py"
+            files.setdefault(name.replace(".", "/") + suffix, content)
+    for module in pkgutil.iter_modules([str(folder)]):
+        for path in folder.glob(f"{module.name}/**/*.py" if module.ispkg else f"{module.name}.py"):
+            files.setdefault(path.relative_to(folder).as_posix(), path.read_bytes())
+    return files

@@ -1,0 +1,88 @@
+"""One model's scores on one question set, over its seeds and perturbations."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tabqa_bench import CONTROL, Run, RunInfo, Tally
+from tabqa_leaderboards.analysis.naming import in_usual_order
+from tabqa_leaderboards.analysis.statistics import Array, Interval, Sample, Scope, change
+
+
+@dataclass(frozen=True)
+class RunScores:
+    """One run under one perturbation."""
+
+    run: Run
+    tallies: dict[str, Tally]
+    """By task."""
+    sums: Array
+    """The ranking metric, added up in each cell of the board's questions."""
+    pooled_sums: dict[str, Array]
+    """What stands in for those in a group, if a whole-run metric is added up over its tasks."""
+
+    @property
+    def errors(self) -> int:
+        return sum(tally.errors for tally in self.tallies.values())
+
+    def sums_in(self, scope: Scope) -> Array:
+        return self.pooled_sums.get(scope.group, self.sums)
+
+    def metric(self, name: str, scope: Scope) -> float:
+        """Any metric's value in the scope; NaN unless every task has it."""
+        value = 0.0
+        for task, weight in scope.task_weights.items():
+            tally = self.tallies[task]
+            value += weight * tally.pooled.get(scope.group, tally).metrics.get(name, np.nan)
+        return value
+
+
+@dataclass
+class ModelRow:
+    """One model on one question set."""
+
+    label: str
+    seeds: dict[int, dict[str, RunScores]]
+    """By seed, then by perturbation. Every seed has the control."""
+    reference: bool
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """Those that its figures come from."""
+        used = (scores.run for seed in self.seeds.values() for scores in seed.values())
+        return list({run.path: run for run in used}.values())
+
+    @property
+    def info(self) -> RunInfo:
+        return self.runs[0].info
+
+    @property
+    def errors(self) -> int:
+        """Over all seeds and perturbations."""
+        return sum(scores.errors for seed in self.seeds.values() for scores in seed.values())
+
+    @cached_property
+    def perturbations(self) -> list[str]:
+        return in_usual_order({name for seed in self.seeds.values() for name in seed} - {CONTROL})
+
+    def under(self, perturbation: str = CONTROL) -> list[RunScores]:
+        """The scores of each seed that was run under the perturbation."""
+        return [seed[perturbation] for seed in self.seeds.values() if perturbation in seed]
+
+    def seeds_under(self, perturbation: str) -> list[int]:
+        return [seed for seed, scores in self.seeds.items() if perturbation in scores]
+
+    def sample(self, scope: Scope, perturbation: str = CONTROL) -> Sample:
+        return scope.sample(scores.sums_in(scope) for scores in self.under(perturbation))
+
+    def change(self, scope: Scope, perturbation: str) -> Interval:
+        """Against the controls of the same seeds, and of no others."""
+        controls = (self.seeds[n][CONTROL].sums_in(scope) for n in self.seeds_under(perturbation))
+        return change(self.sample(scope, perturbation).less(scope.sample(controls)))
+
+    def seen(self, tasks: Iterable[str]) -> bool:
+        """Whether it was trained on any of the tasks."""
+        tallies = self.under()[0].tallies
+        return any(tallies[task].seen for task in tasks)

@@ -1,0 +1,33 @@
+"""A metric for diagnosis tables, which asks only whether the right row is named."""
+
+from tabqa_bench import Table
+from tabqa_plugins.metrics.text import words
+
+
+def row_accuracy(prediction: str, answers: tuple[str, ...], table: Table) -> float | None:
+    """The prediction names the right diagnosis and no other, whatever else it says."""
+    right = {table.row_named(answer) for answer in answers} - {None}
+    if not right:
+        return None
+    if (row := table.row_named(prediction)) is not None:
+        return float(row in right)
+    named = _rows_named_in(words(prediction), table)
+    return float(bool(named) and named <= right)
+
+
+def _rows_named_in(said: tuple[str, ...], table: Table) -> set[int]:
+    """A name inside a longer one, as "Hepatitis" in "Hepatitis A", is no mention of its row."""
+    rows_by_name: dict[tuple[str, ...], list[int]] = {}
+    for row, diagnosis in enumerate(table.diagnoses):
+        if name := words(diagnosis.name):
+            rows_by_name.setdefault(name, []).append(row)
+    lengths = sorted(set(map(len, rows_by_name)), reverse=True)
+    named: set[int] = set()
+    covered_to = 0
+    for start in range(len(said)):
+        candidates = (said[start : start + length] for length in lengths)
+        longest = next((name for name in candidates if name in rows_by_name), ())
+        if longest and start + len(longest) > covered_to:
+            covered_to = start + len(longest)
+            named.update(rows_by_name[longest])
+    return named

@@ -1,0 +1,102 @@
+"""The suites and `add_rows`, through the command."""
+
+import json
+from dataclasses import replace
+from random import Random
+from statistics import mean
+
+import pytest
+
+from conftest import write_model
+from tabqa_bench import (
+    ROW_LOOKUP,
+    Diagnosis,
+    PerturbationContext,
+    Query,
+    Sources,
+    Table,
+    UsageError,
+)
+from tabqa_tasks.diagnosis.distractors import add_rows
+from tabqa_tasks.diagnosis.suites import Lay, Negation
+
+LACKS_ONE = """
+    def predict(self, queries):
+        for query in queries:
+            rows = query.table.diagnoses
+            named = {s for row in rows for s in row.symptoms if s in query.question}
+            yield next((row.name for row in rows if len(named - set(row.symptoms)) == 1), None)
+"""
+
+
+def scores(cli):
+    records = cli.records()
+    return [
+        mean(r["correct"] for r in records if r["group"] == group) for group in ("iid", "cross")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("suite", "least", "most"),
+    [("biotabqa", 0.9, 1), ("long", 0.85, 1), ("lay", 0.25, 0.6), ("negation", 0, 0.35)],
+)
+def test_what_word_overlap_scores(cli, suite, least, most):
+    cli.ok("run", "--model", "overlap", "--suite", suite)
+    assert all(least <= score <= most for score in scores(cli))
+
+
+def test_picking_a_row_that_lacks_one_finding_does_not_solve_negation(cli):
+    cli.ok(*write_model(LACKS_ONE), "--suite", "negation")
+    assert all(0.15 <= score <= 0.35 for score in scores(cli))
+
+
+def test_add_rows_exports_taller_tables(cli):
+    lines = cli.ok("data", "export", "--limit", 1, "--perturb", "add_rows").stdout.splitlines()
+    records = [json.loads(line) for line in lines]
+    rows = {record["id"]: len(record["table"]["rows"]) for record in records}
+    assert [rows[f"{name}@add_rows"] - rows[name] for name in rows if "@" not in name] == [3] * 22
+
+
+def table_of(**symptoms):
+    return Table.of_diagnoses(Diagnosis(n, tuple(s.split(", ")), ()) for n, s in symptoms.items())
+
+
+def context_with(*tables):
+    return PerturbationContext(Random(0), (), tables, ROW_LOOKUP)
+
+
+@pytest.mark.parametrize(
+    "question", ["I have headache and ptosis", "I have a drooping upper eyelid, headaches", "Why?"]
+)
+def test_add_rows_borrows_no_row_that_might_fit_however_the_question_is_worded(question):
+    query = Query(question, table_of(Flu="headache, ptosis", Cold="cough"), "")
+    unsafe = table_of(A="Migraine", B="bilateral ptosis", C="dull headache", FLU="itch")
+    safe = Table.of_diagnoses([Diagnosis("Gout", ("toe pain",), ("tophi",))])
+    rows = add_rows(query, context_with(unsafe, safe)).table.diagnoses
+    assert set(rows) - set(query.table.diagnoses) == {Diagnosis("Gout", ("toe pain",), ())}
+    with pytest.raises(UsageError, match="no row that is safe to add"):
+        add_rows(query, context_with(unsafe))
+
+
+def test_add_rows_keeps_the_order_of_columns_and_refuses_other_questions():
+    table = Table(("Key signs", "Note", "Diagnosis", "Key symptoms"), [[[], "-", "Flu", ["ache"]]])
+    query, context = Query("I have ache", table, ""), context_with(table_of(Gout="swelling"))
+    assert ((), "", "Gout", ("swelling",)) in add_rows(query, context).table.rows
+    with pytest.raises(UsageError, match="could change the answer"):
+        add_rows(query, replace(context, keeps_answers=("row_order",)))
+
+
+def test_lay_rewords_a_users_table_where_the_ontology_knows_its_findings():
+    task = Lay().load(Sources()).tasks["21"]
+    table = table_of(A="epistaxis, unknown thing", B="jaundice", C="Jaundice")
+    (question,) = task.questions(table, Random(0))
+    assert question.answers == ("A",)
+    assert "nose" in question.text.lower()
+
+
+def test_negation_asks_nothing_unless_a_row_lacks_each_finding():
+    task = Negation().load(Sources()).tasks["n1"]
+    rows = {"Full": "a, b, c", "NoC": "a, b", "NoB": "a, c"}
+    assert list(task.questions(table_of(**rows), Random(0))) == []
+    answers = [q.answers[0] for q in task.questions(table_of(**rows, NoA="b, c"), Random(0))]
+    assert sorted(answers) == ["NoA", "NoA", "NoB", "NoB", "NoC", "NoC"]
