@@ -43,3 +43,9 @@ def test_the_examples_run(cli, page):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_a_written_data_set_is_a_plugin_of_at_most_25_lines():
+    blocks = BLOCK.findall((ROOT / "docs/data-sets.md").read_text())
+    (plugin,) = (text for _, text in blocks if text.startswith("# rivers.py"))
+    assert len(plugin.splitlines()) <= 25

@@ -19,11 +19,11 @@ strict_dumps = json.JSONEncoder(allow_nan=False, separators=(",", ":"), check_ci
 
 
 def read_jsonl(
-    path: Path, encoding: str = "utf-8-sig", longest_line: int = LONGEST_LINE
+    path: str | Path, encoding: str = "utf-8-sig", longest_line: int = LONGEST_LINE
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each line's number and object. A byte-order mark, CRLF and blank lines are fine."""
     try:
-        with path.open(encoding=encoding) as file:
+        with Path(path).open(encoding=encoding) as file:
             lines = iter(partial(file.readline, longest_line + 1), "")
             for number, line in enumerate(lines, 1):
                 if len(line) > longest_line and not line.endswith("\n"):

@@ -10,13 +10,16 @@ from tabqa_bench import Question
 
 KIT = """
 def part(name, count):
-    tables = {f"{name}{n}": Table([("town", "name")], [[f"{name} {n}"]], "Towns") for n in range(count)}
+    columns = [("town", "name")]
+    tables = {f"{name}{n}": Table(columns, [[f"{name} {n}"]], "Towns") for n in range(count)}
     questions = [
         (id, Question(f"Which is {id}?", [["b", "a"]], kind="list", passages="A note.",
                       metadata={"size": "big" if id.endswith("0") else "small", "rows": 1}))
         for id in tables
     ]
     return tables, questions
+class Made(Task):
+    def questions(self, table, rng): yield Question("Made?", "x")
 class Towns(Suite):
     licence = "CC0"
     def load(self, sources):
@@ -109,21 +112,8 @@ def test_mismatched_takes_the_suites_own_instructions_and_a_split_may_divide_its
 
 
 def test_generated_tasks_beside_written_ones_serve_for_training(cli):
-    source = """
-        class Made(Task):
-            def questions(self, table, rng): yield Question("Made?", "x")
-        """
-    call = (
-        *write_model(LEARNER, base="Trainable"),
-        *write_plugin(
-            source
-            + KIT.replace("\n", "\n        ").replace(
-                "CHANGE",
-                "Corpus(train, {}, test, {'made': Made()}, Split('made', ()), {'towns': QuestionList(c)})",
-            )
-        ),
-    )
-    cli.ok(*call, "--suite", "towns")
+    tasks = "{'made': Made()}, Split('made', ()), {'towns': QuestionList(c)}"
+    cli.ok(*write_model(LEARNER, base="Trainable"), *towns(f"Corpus(train, {{}}, test, {tasks})"))
     assert logged() == ["Made?"] * 6
     assert {(tally.task, tally.group, tally.seen) for tally in cli.runs()[0].tallies} == {
         ("towns", "all", False)

@@ -130,7 +130,7 @@ def test_a_query_carries_no_answer_and_their_order_says_nothing(cli):
         """
         def predict(self, queries):
             for query in queries:
-                assert set(vars(query)) == {"question", "table", "instruction", "passages", "table_format"}
+                assert " ".join(vars(query)) == "question table instruction passages table_format"
                 log(query.question + query.table.digest)
                 yield None
         """
