@@ -55,7 +55,7 @@ class Cli:
         return json.loads(self.ok(*args, "--format", "json").stdout)["tables"]
 
     def runs(self, folder="results"):
-        return sorted(find_runs([folder])[0], key=lambda run: run.info.created)
+        return sorted(find_runs([folder])[0], key=lambda run: run.info.recency)
 
     def records(self, folder="results"):
         """Those of the newest run."""

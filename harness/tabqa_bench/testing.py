@@ -24,8 +24,11 @@ def check_model(make: Callable[[], Model], *, questions: int = 12, examples: int
     depend on the batch, and answer the same after `load` as it did after `fit`.
     """
     with open_registry() as registry:
-        source = open_question_set(registry, Selection(dev=True, limit=questions // 22 + 1))
-        full = [item.query for item in islice(source.items(), questions)]
+        source = open_question_set(registry, Selection(dev=True, limit=questions))
+        full = [
+            item.query
+            for item in islice(source.items(questions // len(source.tasks) + 1), questions)
+        ]
         training = list(Training(source, source.training_tasks, 0, examples).examples())
     model = make()
     reads = declared_reads(model)

@@ -79,3 +79,17 @@ def test_row_accuracy_is_the_same_however_often_a_reply_repeats_itself(words):
     for answer in ("Hepatitis", "Hepatitis A", "Gout"):
         repeated = row_accuracy(" or ".join([once] * 500), (answer,), TABLE)
         assert repeated == row_accuracy(once, (answer,), TABLE)
+
+
+@pytest.mark.parametrize(
+    ("prediction", "answer", "kind", "score"),
+    [
+        ("5", "-5", "number", 0),
+        ("5.1", "1.5", "number", 0),
+        ("not entailed", "entailed", "label", 0),
+        ("New Delhi|Old York", "New York|Old Delhi", "list", 0),
+        ("Old Delhi", "New York|Old Delhi", "list", 2 / 3),
+    ],
+)
+def test_f1_of_each_kind(prediction, answer, kind, score):
+    assert f1(prediction, (answer,), kind) == pytest.approx(score)

@@ -1,1 +1,1 @@
-"""What identifies work, and where it is kept. No other folder makes a key."""
+"""What identifies work, and where it is kept. No other folder decides what goes into a key."""

@@ -19,6 +19,9 @@ from tabqa_bench.loading.model_spec import ModelSpec
 from tabqa_bench.loading.user_modules import PLUGIN_FILE_PREFIX
 from tabqa_bench.version import VERSION
 
+ABSENT = "absent"
+"""The digest of a module that an optional import did not find."""
+
 
 class Dependency(Struct, frozen=True, order=True):
     """Python, our own code, a library, or one of the user's modules."""
@@ -46,6 +49,9 @@ def imported_so_far(spec: ModelSpec) -> frozenset[Dependency]:
         if not (is_unrelated or name.startswith(PLUGIN_FILE_PREFIX)):
             path = os.path.relpath(file.path, folder) if folder in file.path.parents else file.path
             found.append(Dependency(name, _digest(file.content), (), str(path), place_of(spec)))
+    if not spec.plugin.is_ours:
+        missing = spec.registry.user_modules.not_found - sys.modules.keys()
+        found += (Dependency(name, ABSENT) for name in missing)
     return frozenset(found)
 
 
@@ -55,6 +61,8 @@ def changed_since(dependencies: frozenset[Dependency], spec: ModelSpec) -> list[
 
     def digest_now(dependency: Dependency) -> str | None:
         name = dependency.name
+        if dependency.digest == ABSENT:
+            return None if name in loaded or spec.registry.user_modules.locate(name) else ABSENT
         if not dependency.path:
             current = _foundations().get(name) or library_of(name)
             return current.digest if current and name not in shadowed else None

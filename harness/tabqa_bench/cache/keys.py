@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from tabqa_bench.contracts.queries import QUERY_FIELDS, Example, Query
@@ -24,6 +24,24 @@ def model_key(spec: ModelSpec, precision: str) -> str:
     """What is known of a model before it runs. `dependencies` has what shows only as it does."""
     source = spec.plugin.file.content
     return fingerprint(spec.name, spec.choices, source, spec.revision, spec.profile, precision)
+
+
+def variant_key(seed: int, examples: str | None) -> str:
+    """Of a model's seed, and of the digest of its training examples."""
+    return fingerprint(seed, examples)[:16]
+
+
+def model_fingerprint(key: str, seed: int, examples: Sequence[str | None]) -> str:
+    """Of all the variants that answer in one run."""
+    return fingerprint(key, [variant_key(seed, each) for each in examples])
+
+
+def scored_fingerprints(name: str, seed: int, predictions: Mapping[str, object]) -> dict[str, str]:
+    """Of a model that is known only by its name, so that files with one name are of one model."""
+    return {
+        "model_fingerprint": fingerprint(name, seed, sorted(predictions.items())),
+        "family_fingerprint": fingerprint("scored", name),
+    }
 
 
 def family_fingerprint(key: str, trainings: Sequence[Training], reads: tuple[str, ...]) -> str:
@@ -92,6 +110,7 @@ class ControlFingerprints:
 
     def add(self, item: Item, prediction: str | None) -> None:
         query, question = item.query, item.question
+        # Not the group as it is shown: this is how format 1 hashed a task outside any split.
         group = "iid" if item.task in self._in_training else "cross"
         parts = [item.task, group, item.table_id, query.table.digest, query.question]
         parts += [query.instruction, *question.answers, *query.passages]

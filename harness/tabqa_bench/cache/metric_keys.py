@@ -6,6 +6,7 @@ import re
 from tabqa_bench.cache.keys import fingerprint
 from tabqa_bench.loading.libraries import OUR_PACKAGES, library_of
 from tabqa_bench.loading.registry import Plugin, Registry
+from tabqa_bench.version import VERSION
 
 
 def metric_fingerprint(registry: Registry, name: str) -> str:
@@ -23,6 +24,8 @@ def metric_fingerprint(registry: Registry, name: str) -> str:
     while texts:
         lines = (line for line in texts.pop().splitlines() if "import" in line)
         named = {plugin.module.partition(".")[0], *re.findall(r"\w+", " ".join(lines))}
+        if not named.isdisjoint({"normalize", "tabqa_plugins", "tabqa_tasks"}):
+            parts["tabqa-bench"] = VERSION  # it builds on our rules of matching
         for package in named - OUR_PACKAGES:
             if library := library_of(package):
                 parts[package] = library.versions
@@ -33,7 +36,13 @@ def metric_fingerprint(registry: Registry, name: str) -> str:
 
 
 def _without_models(plugin: Plugin) -> str:
-    """A model is edited often, and that must not part its runs from the others."""
+    """A model is edited often, and that must not part its runs, unless other code uses it."""
     left_out = {"tabqa_models", *(model.__name__ for model in plugin.things["model"].values())}
-    statements = ast.parse(plugin.file.content).body
-    return "\n".join(ast.unparse(s) for s in statements if getattr(s, "name", "") not in left_out)
+    sources = [
+        (getattr(s, "name", ""), ast.unparse(s)) for s in ast.parse(plugin.file.content).body
+    ]
+    while True:
+        kept = "\n".join(source for name, source in sources if name not in left_out)
+        if not (used := left_out.intersection(re.findall(r"\w+", kept))):
+            return kept
+        left_out -= used

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tabqa_bench.cache.dependencies import changed_since, imported_so_far
 from tabqa_bench.cache.entries import CacheEntry
-from tabqa_bench.cache.keys import fingerprint
+from tabqa_bench.cache.keys import variant_key
 from tabqa_bench.cache.model_folders import ModelFolder, model_folder
 from tabqa_bench.cache.provenance import Provenance
 from tabqa_bench.contracts.errors import TabqaError
@@ -30,7 +30,7 @@ class Cache:
 
     def entry(self, spec: ModelSpec, model_key: str, seed: int, examples: str | None) -> CacheEntry:
         """Where the model keeps its work with this seed, and with the examples of this digest."""
-        key = fingerprint(seed, examples)[:16]
+        key = variant_key(seed, examples)
         if (model_key, key) not in self._chosen:
             folder = model_folder(self._root, model_key)
             try:
@@ -68,12 +68,21 @@ class Cache:
                 reasons.append(doubt)
         # An empty one may be that of a run which has just begun, and whose training can be shared.
         if usable := [entry for entry in trusted if entry.holds_work()] or trusted:
+            if spec.revision is None and len(usable) > 1:
+                self._say_once(
+                    f"--resume mixes the answers of {len(usable)} earlier commands. If "
+                    f"{spec.label} has changed since the first of them, run it without --resume."
+                )
             return CacheEntry(usable[0].folder, tuple(usable[1:]))
-        if reasons and (message := f"{spec.label} starts afresh: {reasons[0]}") not in self._said:
-            self._said.add(message)
-            say(message)
+        if reasons:
+            self._say_once(f"{spec.label} starts afresh: {reasons[0]}")
         name = f"{key}-{self._attempt}-{self._weights_ids.get(folder)}"
         return CacheEntry(folder.path / name)
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            say(message)
 
     def _doubt(self, spec: ModelSpec, entry: CacheEntry) -> str | None:
         if spec.revision is None and not self._resume:

@@ -46,7 +46,9 @@ class Question:
         if type(self.answers) is not tuple or self.kind == "list":
             object.__setattr__(self, "answers", _alternatives(self.answers, self.kind))
         if not (self.answers and isinstance(self.answers[0], str) and isinstance(self.text, str)):
-            raise TypeError("A Question needs its text, and at least one answer as text")
+            raise TypeError(
+                f"The question {self.text!r:.80} must be text, with its answers as text"
+            )
         if self.kind not in _KINDS:
             raise unknown_name("kind of answer", self.kind, _KINDS)
         if self.labels != () or self.passages != ():
@@ -64,17 +66,21 @@ class Question:
             )
 
 
+class _Lists(tuple[str, ...]):
+    """Alternatives that are known to be whole lists, as `dataclasses.replace` passes them on."""
+
+
 def _alternatives(answers: str | Iterable[str | Iterable[str]], kind: str) -> tuple[object, ...]:
     given = [answers] if isinstance(answers, str) else list(answers)
     if kind != "list":
         return tuple(given)
     single_items = all(isinstance(each, str) and ITEM_SEPARATOR not in each for each in given)
-    if single_items and len(given) > 1 and not isinstance(answers, tuple):
+    if single_items and len(given) > 1 and not isinstance(answers, _Lists):
         raise ValueError(
             f"The answers {given} could be one list or alternatives. "
             f"Write {[given]} if all are needed, or {[[each] for each in given]} if any will do"
         )
-    return tuple(ITEM_SEPARATOR.join(texts_of(each)) for each in given)
+    return _Lists(ITEM_SEPARATOR.join(texts_of(each)) for each in given)
 
 
 class Task(ABC):

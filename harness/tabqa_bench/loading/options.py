@@ -17,16 +17,18 @@ _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, 
 _DESCRIPTIONS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 _SECRET_NAME = re.compile(
-    r"(.*_)?(api|access|auth|secret|private)?"
+    r"(.*_)?(.*api|.*ai|access|auth|secret|private)?"
     r"(keys?|token|secrets?|passw(or)?d|passphrase|credentials?|auth|authorization|bearer)"
-    r"(_?(id|\d+))?"
+    r"(_?(id|value|\d+))?"
 )
 # A token is also a piece of text, and a key also names a field.
 _INNOCENT_NAME = re.compile(
     r"(.*_)?(bos|cls|end|eos|mask|max|pad|sep|special|start|stop|unk)_token(_id)?"
     r"|(.*_)?(answer|cache|column|id|input|join|label|output|primary|row|sort|text)_keys?"
 )
-_ADDRESS_WITH_PASSWORD = re.compile(r"://[^/@\s]*:[^/@\s]*@")
+_ADDRESS_WITH_SECRET = re.compile(
+    r"://([^/@\s]*:[^/@\s]*@|\S*[?&][\w-]*(key|token|secret|password|sig(nature)?)=)", re.IGNORECASE
+)
 
 
 def option_parameters(model: type) -> dict[str, inspect.Parameter]:
@@ -70,7 +72,7 @@ def refuse_secrets(values: Mapping[str, object]) -> None:
             continue
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower()
         named_so = _SECRET_NAME.fullmatch(words) and not _INNOCENT_NAME.fullmatch(words)
-        if named_so or _ADDRESS_WITH_PASSWORD.search(value):
+        if named_so or _ADDRESS_WITH_SECRET.search(value):
             raise UsageError(
                 f"{name} looks like a secret, and options are stored with the results. "
                 "Read it from the environment, or if it is no secret, give it another name."

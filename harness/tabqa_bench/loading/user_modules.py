@@ -35,8 +35,11 @@ class UserModules:
 
     def __init__(self) -> None:
         self._imported: dict[str, ModuleFile] = {}
+        self.not_found: set[str] = set()
+        """What the user's modules tried to import in vain."""
         self._plugin_folders: list[str] = []
         self._set_aside: dict[str, ModuleType] = {}
+        self._usual_code = SourceFileLoader.get_code
         self._search_path = list(sys.path)
         self.place = (os.getcwd(), *sys.path)  # noqa: PTH109
         """What decides the file that an import finds."""
@@ -46,12 +49,15 @@ class UserModules:
         if self not in sys.meta_path:
             self._set_aside = _unload()
             sys.meta_path.insert(0, self)
+            # On the loader itself, to see a file that is loaded by its path as well.
+            SourceFileLoader.get_code = lambda loader, name: self._code(loader, name)  # type: ignore
             importlib.invalidate_caches()
 
     def close(self) -> None:
         """Leave the process with the modules and the search path that it had."""
         if self in sys.meta_path:
             sys.meta_path.remove(self)
+            SourceFileLoader.get_code = self._usual_code  # type: ignore
             _unload()
             sys.modules.update(self._set_aside)
             sys.path[:] = self._search_path
@@ -75,7 +81,7 @@ class UserModules:
         name = f"{PLUGIN_FILE_PREFIX}{path.stem}".replace(".", "_")
         while name in self._imported:
             name += "_"
-        loader = _SourceOnlyLoader(name, str(path), self._imported)
+        loader = SourceFileLoader(name, str(path))
         spec = importlib.util.spec_from_file_location(name, path, loader=loader)
         assert spec
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
@@ -86,16 +92,29 @@ class UserModules:
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
         """The import system's hook."""
-        finders = (finder for finder in sys.meta_path if not isinstance(finder, UserModules))
-        spec = next(filter(None, (finder.find_spec(name, path) for finder in finders)), None)
-        if path is None and self._user_is_importing() and (beside := self._beside_a_plugin(name)):
-            # A folder of data, which has no origin, must not hide the library that has its name.
-            spec = beside if beside.origin else spec or beside
-        if spec and spec.origin and type(spec.loader) is SourceFileLoader:
-            file = Path(spec.origin)
-            if _is_users(name, file) and _can_reload(file):
-                spec.loader = _SourceOnlyLoader(name, spec.origin, self._imported)
+        if path is not None or not self._user_is_importing():
+            return None
+        if (spec := self.locate(name)) is None:
+            self.not_found.add(name)
         return spec
+
+    def locate(self, name: str) -> ModuleSpec | None:
+        """What a user's module would get if it imported this top-level name."""
+        beside = self._beside_a_plugin(name)
+        # A folder of data, which has no origin, must not hide the library that has its name.
+        if beside and beside.origin:
+            return beside
+        finders = (finder for finder in sys.meta_path if not isinstance(finder, UserModules))
+        return next(filter(None, (finder.find_spec(name, None) for finder in finders)), beside)
+
+    def _code(self, loader: SourceFileLoader, name: str) -> CodeType | None:
+        path = Path(loader.path).absolute()
+        if not (
+            name.startswith(PLUGIN_FILE_PREFIX) or (_is_users(name, path) and _can_reload(path))
+        ):
+            return self._usual_code(loader, name)
+        file = self._imported[name] = ModuleFile(path, path.read_bytes())
+        return loader.source_to_code(file.content, loader.path)
 
     def _user_is_importing(self) -> bool:
         callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
@@ -109,17 +128,6 @@ class UserModules:
         if len(rivals := [spec.origin for spec in specs if spec.origin]) > 1:
             raise UsageError(f"{' and '.join(rivals)} are both the module {name!r}. Rename one.")
         return PathFinder.find_spec(name, self._plugin_folders)
-
-
-class _SourceOnlyLoader(SourceFileLoader):
-    def __init__(self, name: str, path: str, imported: dict[str, ModuleFile]) -> None:
-        super().__init__(name, path)
-        self._imported = imported
-
-    def get_code(self, fullname: str) -> CodeType:
-        path = Path(self.path).absolute()
-        file = self._imported[fullname] = ModuleFile(path, path.read_bytes())
-        return compile(file.content, self.path, "exec", dont_inherit=True)
 
 
 def _path_of(name: str) -> Path | None:

@@ -1,4 +1,4 @@
-"""Drawing a task's questions. Only this file tells generated questions from written ones."""
+"""Drawing a task's questions. Generated and written tasks offer the same methods."""
 
 import heapq
 from collections import Counter, deque

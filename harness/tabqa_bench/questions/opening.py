@@ -5,6 +5,7 @@ from typing import get_args
 
 from tabqa_bench.contracts.errors import TabqaError, UsageError, blame, unknown_name
 from tabqa_bench.contracts.suites import Average, Corpus, Sources
+from tabqa_bench.contracts.tables import Table
 from tabqa_bench.loading.registry import Registry
 from tabqa_bench.messages import say
 from tabqa_bench.questions.question_set import QuestionSet
@@ -54,7 +55,13 @@ def splits_of(
     """A suite's question sets, each with what it trains on."""
     trained_name = selection.train_suite or name
     trained = corpus if trained_name == name else _load(registry, trained_name, Sources())
-    pairs = {(_split(corpus, each), _split(trained, each)): None for each in selection.splits}
+    pairs = {
+        (
+            _split(registry, selection, name, corpus, each),
+            _split(registry, selection, trained_name, trained, each),
+        ): None
+        for each in selection.splits
+    }
     question_sets = []
     for split, trained_split in pairs:
         trains_on = None
@@ -78,11 +85,26 @@ def _load(registry: Registry, name: str, sources: Sources) -> Corpus:
     return corpus
 
 
-def _split(corpus: Corpus, chosen: str) -> str | None:
+def _split(
+    registry: Registry, selection: Selection, name: str, corpus: Corpus, chosen: str
+) -> str | None:
     """A plugin's split names generated tasks, so it applies only where such tasks are used."""
-    lists_its_training = any(task.train for task in corpus.written.values())
-    generates = not corpus.written or (corpus.train and not lists_its_training)
-    return chosen if generates and not corpus.split else None
+    if corpus.split:
+        return None
+    if corpus.written:
+        lists_its_training = any(task.train for task in corpus.written.values())
+        return chosen if corpus.train and not lists_its_training else None
+    # The user did not choose the default, and it may ask nothing of a suite with tasks of its own.
+    if chosen == DEFAULT_SPLIT and corpus.tasks:
+        return (
+            chosen if QuestionSet(registry, selection, name, corpus, chosen).split_fits() else None
+        )
+    return chosen
+
+
+def _content(table: Table) -> object:
+    """Neither another caption nor another order of rows makes a table unseen."""
+    return table.columns, frozenset(table.rows)
 
 
 def _check(questions: QuestionSet) -> None:
@@ -93,15 +115,20 @@ def _check(questions: QuestionSet) -> None:
         # The suite's own training tables give the worked examples, whatever is trained on.
         source = questions.trains_on
         training = (*questions.corpus.train.values(), *source.corpus.train.values())
-        trained = {table.digest for table in training}
+        trained = set(map(_content, training))
         for name, table in questions.tables.items():
-            if trained and table.digest in trained:
+            if trained and _content(table) in trained:
                 raise UsageError(f"the table {name!r} is also a training table.")
         if source is not questions:
             source.suite.refuse_near_copies(source.corpus.train, questions.tables)
     if not questions.tasks:
+        advice = "docs/data-sets.md says how a suite gives each part."
+        if questions.selection.sources.tables:
+            advice = (
+                "docs/suites.md says what each suite needs of a table, and "
+                "`tabqa-bench data check FILE` shows how a file is read."
+            )
         raise UsageError(
             f"The suite {questions.suite_name!r} has no {part} questions for the tasks "
-            f"{', '.join(questions.wanted_tasks)}. docs/suites.md says what each suite needs of a "
-            "table, and `tabqa-bench data check FILE` shows how a file is read."
+            f"{', '.join(questions.wanted_tasks)}. {advice}"
         )

@@ -1,5 +1,6 @@
 """One split of a suite: its tasks, their instructions, and the items that are asked."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
@@ -68,7 +69,7 @@ class QuestionSet:
     def wanted_tasks(self) -> list[str]:
         """Those to test, in the suite's order."""
         known = list(self.corpus.written) or list({**self.own_tasks, **self._plugin_tasks})
-        usual = self.corpus.written or self._in_split
+        usual = self.corpus.written or self._in_split or self.own_tasks
         wanted = dict.fromkeys(self.selection.tasks or usual)
         for name in wanted.keys() - known:
             raise unknown_name("task", name, known)
@@ -114,8 +115,22 @@ class QuestionSet:
 
     def items(self, most_per_task: int | None = None) -> Iterator[Item]:
         """The test questions, task by task."""
+        ids: set[str] = set()
+        repeats: Counter[str] = Counter()
         for task in self.tasks:
-            yield from self._items(task, islice(self._tested(task), most_per_task), self.tables)
+            for item in self._items(task, islice(self._tested(task), most_per_task), self.tables):
+                if item.id not in ids:
+                    ids.add(item.id)
+                    yield item
+                elif item.question.id:
+                    raise UsageError(f"Task {task}: two questions have the id {item.id!r}.")
+                else:
+                    repeats[item.id] += 1
+                    yield item._replace(id=f"{item.id}-{repeats[item.id] + 1}")
+
+    def split_fits(self) -> bool:
+        """Whether any task of the split has a question on these tables."""
+        return any(next(self._tested(name), None) for name in self._in_split)
 
     def training_items(self, task: str, seed: int) -> Iterator[Item]:
         """A task's training questions."""
@@ -160,7 +175,9 @@ class QuestionSet:
         return not self.corpus.written or not self.corpus.written.keys().isdisjoint(self._in_split)
 
     def _tested(self, task: str) -> Drawn:
-        return self.task(task).tested(self.tables, self.selection.dev, self.limit)
+        questions = self.task(task)
+        limit = self.selection.limit or questions.default_limit(self.selection.profile)
+        return questions.tested(self.tables, self.selection.dev, limit)
 
     def _items(
         self, task: str, drawn: Iterable[tuple[str, Question]], tables: Tables

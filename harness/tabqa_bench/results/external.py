@@ -3,11 +3,10 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
 from pathlib import Path
 
 from tabqa_bench.cache.answer_store import TimedAnswer
-from tabqa_bench.cache.keys import fingerprint
+from tabqa_bench.cache.keys import scored_fingerprints
 from tabqa_bench.contracts.errors import TabqaError, UsageError
 from tabqa_bench.contracts.jsonl import read_jsonl
 from tabqa_bench.contracts.queries import QUERY_FIELDS, Answer
@@ -17,7 +16,7 @@ from tabqa_bench.questions.export import exported_id
 from tabqa_bench.questions.perturbing import Asked, perturbed
 from tabqa_bench.questions.question_set import QuestionSet
 from tabqa_bench.results.reading import Run
-from tabqa_bench.results.recording import record_run
+from tabqa_bench.results.recording import now, record_run
 from tabqa_bench.results.records import FORMAT, TABLES_FILE
 from tabqa_bench.results.run_folder import draft_run
 from tabqa_bench.results.scoring import Scorer
@@ -35,14 +34,12 @@ def score_file(
 ) -> Run:
     """Store `{"id", "prediction"}` lines as a run. A question that has no line is an error."""
     given = _read_predictions(file)
-    texts = sorted((key, text) for key, (_, text) in given.items())
+    predictions = {key: text for key, (_, text) in given.items()}
     model_fields = {
         "command": command,
         "model": name,
         "seed": seed,
-        "model_fingerprint": fingerprint(name, seed, texts),
-        # The name is all that is known, so files with one name are seeds or reruns of one model.
-        "family_fingerprint": fingerprint("scored", name),
+        **scored_fingerprints(name, seed, predictions),
         "versions": {"tabqa-bench": VERSION, **questions.registry.plugin_versions()},
     }
 
@@ -77,10 +74,7 @@ def score_again(run: Run, registry: Registry, out: Path) -> Run:
             scorer.add(record, table)
             draft.add(record, table)
         tallies = scorer.tallies({tally.task for tally in run.tallies if tally.seen})
-        # Just newer than the scores that it supersedes, but not than a later run of the model.
-        moment = datetime.fromisoformat(info.created) + timedelta(milliseconds=1)
-        created = moment.isoformat(timespec="milliseconds")
-        info = replace(info, format=FORMAT, created=created, **scorer.summary(tallies))
+        info = replace(info, format=FORMAT, rescored=now(), **scorer.summary(tallies))
         return draft.publish(info, tallies)
 
 

@@ -41,12 +41,13 @@ class CheckedMetric:
         except (Exception, SystemExit) as error:
             raise blamed(f"Metric {self.name}", error) from error
 
-    def overall(self, values: Mapping[Any, int]) -> float:
-        """Over some questions, given how many of them have each value."""
+    def overall(self, values: Mapping[Any, int]) -> float | None:
+        """Over some questions, given how many have each value. `None` if it divides by zero."""
         if not self.is_whole_run:
             return float(sum(value * n for value, n in values.items()) / sum(values.values()))
-        with blame(f"Metric {self.name}"):
+        with blame(f"Metric {self.name}"), suppress(ZeroDivisionError):
             return self._score(_added([values]))
+        return None
 
     def sums(self, cells: Sequence[Counter[Any]]) -> list[float]:
         """The score of each cell of questions, added up; or what stands in for that.

@@ -22,6 +22,8 @@ def migrate_run(info: Stored, tallies: list[Stored]) -> tuple[Stored, list[Store
     estimated = any(tally["scores"] != tally["correct"] for tally in tallies)
     metrics = {name for tally in tallies for name in tally["metrics"]} | {info["metric"]}
     fingerprints = {name: "1" if name in _BUILT_IN_METRICS else "format 1" for name in metrics}
+    if info["suite"] == "wtq":  # these did not yet take a list's items in any order
+        fingerprints |= dict.fromkeys(metrics & {"exact_match", "f1"}, "format 1")
     if estimated:
         fingerprints[info["metric"]] = "estimated"
     controls = [(t["task"], t["correct"], t["metrics"]) for t in tallies if _is_control(t)]

@@ -59,7 +59,8 @@ class Run:
             except msgspec.ValidationError as error:
                 raise TabqaError(f"{path} is damaged at line {number}: {error}.") from error
             count += 1
-            correct += record["correct"]
+            if record["correct"]:
+                correct += 1
             yield record
         if (count, correct) != (self.info.predictions, self.info.correct):
             raise TabqaError(f"{path} is damaged: it does not add up to the totals in {INFO_FILE}.")

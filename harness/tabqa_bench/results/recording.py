@@ -20,6 +20,11 @@ from tabqa_bench.results.run_folder import draft_run
 from tabqa_bench.results.scoring import Scorer
 
 
+def now() -> str:
+    """In UTC, so that the text sorts as the time does."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
 def scorer_for(questions: QuestionSet) -> Scorer:
     """Refuses a metric that is unknown, or that two plugins claim."""
     corpus = questions.corpus
@@ -58,7 +63,7 @@ def record_run(
         tallies = scorer.tallies(trained_tasks)
         perturbations = list(dict.fromkeys(tally.perturbation for tally in tallies))
         info = RunInfo(
-            created=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            created=now(),
             reads=list(reads),
             perturbations=perturbations,
             perturbation_fingerprints={

@@ -98,6 +98,8 @@ class RunInfo:
     finished: bool = True
     created: str
     """ISO 8601, in UTC."""
+    rescored: str | None = None
+    """When `score` made this run from a stored one, whose `created` it keeps."""
     command: list[str] | None = None
     """The command line, without the folders of absolute paths. `None` from Python."""
 
@@ -162,6 +164,11 @@ class RunInfo:
     precision: str = "unknown"
     versions: dict[str, str] = field(default_factory=dict)
     """Of Python, tabqa-bench, the libraries that did the work, and the other plugins."""
+
+    @property
+    def recency(self) -> tuple[str, str]:
+        """Sorts a run after those that it supersedes."""
+        return self.created, self.rescored or ""
 
     def has_same_code(self, other: "RunInfo") -> bool:
         """Whether all that both runs imported was the same in both."""

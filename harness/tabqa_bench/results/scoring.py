@@ -56,9 +56,11 @@ class Scorer:
         if (count := counts.get(record["task"])) is None:
             count = counts[record["task"]] = _TaskCount(record["task"], record["group"])
         count.by_table[record["table"]][values[0]] += 1
-        count.correct[record["table"]] += record["correct"]
+        if record["correct"]:
+            count.correct[record["table"]] += 1
         count.values[values] += 1
-        count.errors += "error" in record
+        if "error" in record:
+            count.errors += 1
 
     def tallies(self, trained_tasks: Set[str]) -> list[Tally]:
         """The counts so far."""
@@ -142,8 +144,8 @@ def _overall(metrics: Sequence[CheckedMetric], values: Counter[Values]) -> dict[
         own: dict[Value, int] = {}
         for each, questions in values.items():
             own[each[at]] = own.get(each[at], 0) + questions
-        if None not in own:
-            overall[metric.name] = round(metric.overall(own), 6)
+        if None not in own and (value := metric.overall(own)) is not None:
+            overall[metric.name] = round(value, 6)
     return overall
 
 

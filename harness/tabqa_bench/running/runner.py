@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tabqa_bench.cache.keys import family_fingerprint, fingerprint
+from tabqa_bench.cache.keys import family_fingerprint, model_fingerprint
 from tabqa_bench.cache.model_folders import cache_root
 from tabqa_bench.cache.provenance import merged
 from tabqa_bench.cache.reuse import Cache
@@ -161,7 +161,7 @@ def _model_fields(job: Job, command: list[str] | None) -> dict[str, Any]:
         "options": spec.options,
         "revision": spec.revision,
         "seed": job.seed,
-        "model_fingerprint": fingerprint(job.model_key, job.seed, digests),
+        "model_fingerprint": model_fingerprint(job.model_key, job.seed, digests),
         "family_fingerprint": family_fingerprint(job.model_key, trainings, spec.reads),
         "code": {each.name: each.digest for each in dependencies},
         "weights_ids": [job.cache.weights_id(job.model_key)] if spec.revision is None else [],

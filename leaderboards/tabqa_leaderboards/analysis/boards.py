@@ -21,7 +21,7 @@ class Board:
         # The commonest shape is the true one, so that a damaged run cannot exclude the others.
         controls = ([t for t in run.tallies if t.perturbation == CONTROL] for run in runs)
         shapes = grouped(controls, lambda tallies: frozenset(map(_shape, tallies)))
-        tallies = max(shapes.values(), key=lambda same: len(same) * bool(same[0]))[0]
+        tallies = max(shapes.values(), key=lambda same: len(same) if same[0] else 0)[0]
         named = {tally.task: tally for tally in tallies or runs[0].tallies}
         self.info = matching.newest_first(runs)[0].info
         self.name = setting(self.info)
@@ -107,7 +107,8 @@ class Board:
         paths = {run.path for run in current}
         self.messages += [
             f"Passed over {run.path}: {runs[0].path} is newer, and may have other weights. Without "
-            "a revision(), only seeds from one command, or joined by --resume, are averaged."
+            "a revision(), only seeds from one command are averaged. Run them again in one, "
+            "with --resume only if the model has not changed."
             if run.info.weights_ids
             else f"Passed over {run.path}: {run.info.model} has given other answers since."
             for run in runs
@@ -144,10 +145,10 @@ class Board:
 def boards_of(runs: Iterable[Run]) -> list[Board]:
     """A board for each question set and way of scoring it, in a fixed order."""
     boards = []
-    by_questions = grouped(matching.without_rescored(runs), matching.question_set)
+    by_questions = grouped(matching.without_rescored(runs), matching.questions_key)
     names = grouped(by_questions.values(), lambda same: setting(same[0].info))
     for _, same_questions in sorted(by_questions.items()):
-        by_scoring = grouped(same_questions, matching.scoring)
+        by_scoring = grouped(same_questions, matching.scoring_key)
         for (metric, version, _), same in sorted(by_scoring.items()):
             boards.append(board := Board(same))
             if len(names[board.name]) > 1:
@@ -158,7 +159,14 @@ def boards_of(runs: Iterable[Run]) -> list[Board]:
             boards[-1].messages.append(
                 f"Some runs on {setting(boards[-1].info)} were scored or averaged in another way "
                 "than the rest, so they are ranked apart. If the metric was edited, score the "
-                f"older runs again: {matching.SCORE_AGAIN}."
+                f"older runs again: {matching.SCORE_AGAIN}. Otherwise, run them again."
+            )
+    for alike in grouped(boards, lambda board: (setting(board.info), *board.tasks)).values():
+        if len(metrics := {board.info.metric for board in alike}) > 1:
+            alike[-1].messages.append(
+                f"The runs on {setting(alike[0].info)} are ranked by different metrics: "
+                f"{', '.join(sorted(metrics))}. If the suite's was changed, run the older ones "
+                "again, which reuses their cached answers."
             )
     return boards
 
@@ -181,12 +189,14 @@ def _without_repeats(rows: list[ModelRow]) -> list[ModelRow]:
         return {(run.info.seed, run.info.answers_fingerprint) for run in row.runs}
 
     def repeats(later: ModelRow, row: ModelRow) -> bool:
-        same_answers = row.reference or answers(row) <= answers(later)
+        # Format 1 has no fingerprint of the answers themselves.
+        by_scores_alone = row.reference or row.info.format < later.info.format
+        same_answers = by_scores_alone or answers(row) <= answers(later)
         return not later.reference and same_answers and results(row) <= results(later)
 
     kept: list[ModelRow] = []
     for same in grouped(rows, lambda row: row.label).values():
-        same.sort(key=lambda row: (not row.reference, row.info.created), reverse=True)
+        same.sort(key=lambda row: (not row.reference, row.info.recency), reverse=True)
         kept += [r for at, r in enumerate(same) if not any(repeats(s, r) for s in same[:at])]
     return kept
 

@@ -104,6 +104,9 @@ def report(sheets: list[Sheet], boards: Sequence[Board], notes: Iterable[str] = 
     applies = {
         INTERVALS: not all(single),
         ONE_TABLE: any(single),
+        "In a mean of tasks, each question counts equally, and not each task.": any(
+            board.info.average == "questions" and len(board.tasks) > 1 for board in boards
+        ),
         "A row of several seeds is their mean, and its interval includes their spread.": any(
             len(row.seeds) > 1 for row in rows
         ),

@@ -9,7 +9,7 @@ import numpy as np
 from tabqa_bench import ALL, CONTROL, Prediction, Run, TabqaError, UsageError
 from tabqa_leaderboards.analysis import captions
 from tabqa_leaderboards.analysis.boards import Board
-from tabqa_leaderboards.analysis.matching import SCORE_AGAIN, question_set, scoring
+from tabqa_leaderboards.analysis.matching import SCORE_AGAIN, questions_key, scoring_key
 from tabqa_leaderboards.analysis.naming import grouped, is_reference, label_of, natural, setting
 from tabqa_leaderboards.analysis.records import summed, under
 from tabqa_leaderboards.analysis.sheets import (
@@ -51,14 +51,14 @@ def compare(a: Run, b: Run, perturbation: str, listed: int | None) -> Report:
             f"The runs share no scores: {a.path} is scored by {a.info.metric}, "
             f"and {b.path} by {b.info.metric}."
         )
-    if scoring(a) != scoring(b):
+    if scoring_key(a) != scoring_key(b):
         raise UsageError(
             f"The runs were not scored and averaged alike. If {a.info.metric} was edited between "
-            f"them, score the older one again: {SCORE_AGAIN}."
+            f"them, score the older one again: {SCORE_AGAIN}. Otherwise, run it again."
         )
     # Other question sets give other fingerprints, which then say nothing about an edit.
     versions = {run.info.perturbation_fingerprints.get(perturbation) for run in (a, b)} - {None}
-    if len(versions) > 1 and question_set(a) == question_set(b):
+    if len(versions) > 1 and questions_key(a) == questions_key(b):
         raise UsageError(f"The perturbation {perturbation!r} was edited between the two runs.")
     whole = a.has_predictions and b.has_predictions
     if whole and a.info.scoring == "question":

@@ -5,25 +5,28 @@ from collections.abc import Iterable, Sequence
 from tabqa_bench import Run
 from tabqa_leaderboards.analysis.naming import grouped, is_reference, questions_profile
 
-SCORE_AGAIN = "tabqa-bench score RUN_FOLDER, with --plugin if the metric comes from a file"
+SCORE_AGAIN = (
+    "tabqa-bench score RUN_FOLDER --out ITS_PARENT, with the metric's --plugin if it has one"
+)
 
 
-def question_set(run: Run) -> tuple[str, ...]:
+def questions_key(run: Run) -> tuple[str, ...]:
     """Equal for runs that were asked the same questions."""
     info = run.info
-    profile, split = questions_profile(info) or "", info.split or ""
+    # Format 1 called the only split of a suite "1".
+    profile, split = questions_profile(info) or "", info.split or "1"
     return info.suite, profile, info.part, split, info.questions_fingerprint
 
 
-def scoring(run: Run) -> tuple[str, ...]:
+def scoring_key(run: Run) -> tuple[str, ...]:
     """Equal for runs that were scored alike."""
     info = run.info
     return info.metric, info.metric_fingerprints[info.metric], info.average
 
 
 def newest_first(runs: Iterable[Run]) -> list[Run]:
-    """`created` is in UTC, so its text sorts as its time does."""
-    return sorted(runs, key=lambda run: run.info.created, reverse=True)
+    """A run that was scored again stands just before the one that it was made from."""
+    return sorted(runs, key=lambda run: run.info.recency, reverse=True)
 
 
 def without_rescored(runs: Iterable[Run]) -> list[Run]:
@@ -32,12 +35,12 @@ def without_rescored(runs: Iterable[Run]) -> list[Run]:
     def answers(run: Run) -> tuple[object, ...]:
         info = run.info
         which = info.model_fingerprint, info.answers_fingerprint, *info.perturbations
-        return question_set(run), is_reference(run), which
+        return questions_key(run), is_reference(run), which
 
     kept = []
     for same in grouped(runs, answers).values():
-        latest = scoring(newest_first(same)[0])
-        kept += [run for run in same if scoring(run) == latest]
+        latest = scoring_key(newest_first(same)[0])
+        kept += [run for run in same if scoring_key(run) == latest]
     return kept
 
 

@@ -40,16 +40,16 @@ def show(run: Run, perturbation: str, tasks: Sequence[str]) -> Report:
     kinds = [kind for kind in MISSES if kind in found]
     sheets = [_by_task(board, perturbation, _known(run, tasks), records, kinds)]
     notes = []
+    figure = "score" if run.info.scoring == "question" else "full marks"
     for name, by_value in _slices(records).items():
         if len(by_value) <= MOST_VALUES or all(type(value) is int for value in by_value):
-            sheets.append(_by_value(name, by_value, kinds))
+            sheets.append(_by_value(name, by_value, kinds, figure))
         else:
             notes.append(f"The metadata {name!r} has too many values to slice by.")
     if "wrong_row" in kinds:
         notes.append("wrong row: another diagnosis of the table. no diagnosis: any other text.")
     if len(sheets) > 1:
-        of_what = "mean over" if run.info.scoring == "question" else "share with full marks among"
-        notes.append(f"A slice's score is the {of_what} its questions, not a mean of tasks.")
+        notes.append("A slice's figure is the mean over its questions, not a mean of tasks.")
     if not run.has_predictions:
         notes.append("This run holds scores only, so its errors cannot be sliced.")
     return captions.report(sheets, [board], notes)
@@ -67,8 +67,8 @@ def wrong_answers(
         query = {"question": record["question"], "table": record.get("table_text") or str(table)}
         if "instruction" in record:
             query["instruction"] = record["instruction"]
-        miss = {**record, "kind": kind_of_miss(record), "query": query, "grid": table.to_json()}
-        misses.append(miss)
+        kinds = {"kind": kind_of_miss(record), "answer_kind": record.get("kind", "text")}
+        misses.append({**record, **kinds, "query": query, "grid": table.to_json()})
     shown = f", {limit:,} shown" if limit and limit < len(wrong) else ""
     notes = [
         f"{label_of(run.info)} ({setting(run.info)}):",
@@ -147,7 +147,9 @@ def _slices(records: Sequence[Prediction]) -> dict[str, dict[Any, list[Predictio
     return slices
 
 
-def _by_value(name: str, by_value: dict[Any, list[Prediction]], kinds: Sequence[str]) -> Sheet:
+def _by_value(
+    name: str, by_value: dict[Any, list[Prediction]], kinds: Sequence[str], figure: str
+) -> Sheet:
     values = sorted(by_value, key=lambda value: (isinstance(value, str), value))
     bins = [[value] for value in values]
     if len(values) > MOST_NUMBERS and all(type(value) is int for value in values):
@@ -164,6 +166,6 @@ def _by_value(name: str, by_value: dict[Any, list[Prediction]], kinds: Sequence[
         start = {name: plain(label), "questions": plain(len(members), ","), "score": cell}
         lines.append(start | _misses(members, kinds))
     heading = name.replace("_", " ")
-    columns = [column(name, heading, names=True), column("questions"), column("score")]
+    columns = [column(name, heading, names=True), column("questions"), column("score", figure)]
     columns += [column(kind, MISSES[kind]) for kind in kinds]
     return Sheet(f"By {TITLES.get(name, heading)}", columns, lines, {"slice": name})

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tabqa_bench import Run, UsageError, find_runs, read_run, unknown_name
 from tabqa_leaderboards.analysis.boards import Board, boards_of
-from tabqa_leaderboards.analysis.matching import newest_first, question_set
+from tabqa_leaderboards.analysis.matching import newest_first, questions_key
 from tabqa_leaderboards.analysis.naming import REFERENCE
 
 DEFAULT_FOLDER = Path("results")
@@ -32,8 +32,8 @@ def gather(
     runs = list(filter(relevant, runs))
     shipped = list(filter(relevant, reference_runs())) if reference else []
     if folders or any(all(_has(run, *pair) for pair in only.items()) for run in runs):
-        sets = set(map(question_set, runs))
-        shipped = [run for run in shipped if question_set(run) in sets]
+        sets = set(map(questions_key, runs))
+        shipped = [run for run in shipped if questions_key(run) in sets]
     elif shipped:
         say(f"Nothing in {DEFAULT_FOLDER} matches, so only reference runs are shown.")
     boards = boards_of(_chosen([*runs, *shipped], only))

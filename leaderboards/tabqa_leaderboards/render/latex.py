@@ -46,7 +46,7 @@ def as_latex(report: Report) -> str:
         notes = " ".join(map(escape, [*sheet.notes, *report.notes])).replace("dagger$ ", "dagger$~")
         floats[-1].append(rf"\parbox{{\linewidth}}{{\raggedright {notes}}}")
         for number, body in enumerate(floats):
-            title = escape(sheet.title) + " (continued)" * (number > 0)
+            title = escape(f"{sheet.title} (continued)" if number else sheet.title)
             lines += [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{title}}}\smallskip"]
             lines += [r"\footnotesize\setlength{\tabcolsep}{3.5pt}", *body, r"\end{table}"]
     return "\n".join(lines) + "\n"
@@ -82,7 +82,9 @@ def _tabulars(sheet: Sheet, part: Part) -> Iterator[list[str]]:
         if len(head) + len(body) >= HEIGHT:
             yield head + body + foot
             body = []
-        body += [r"\midrule"] * (bool(body) and place in sheet.breaks) + _row(cells, part.stacked)
+        if body and place in sheet.breaks:
+            body.append(r"\midrule")
+        body += _row(cells, part.stacked)
     yield head + body + foot
 
 

@@ -18,13 +18,16 @@ def exact_match(prediction: str, answers: tuple[str, ...], kind: AnswerKind = "t
 
 
 def f1(prediction: str, answers: tuple[str, ...], kind: AnswerKind = "text") -> float:
-    """The F1 of the words shared with the closest answer."""
+    """The F1 of the words, or of a list's items, that are shared with the closest answer."""
     if exact_match(prediction, answers, kind):
         return 1.0
-    predicted = Counter(words(prediction))
+    if kind in ("number", "label"):
+        return 0.0  # no part of a wrong one is right
+    parts = _items if kind == "list" else words
+    predicted = Counter(parts(prediction))
     return max(
         2 * (predicted & right).total() / (predicted.total() + right.total() or 1)
-        for right in map(Counter, map(words, answers))
+        for right in map(Counter, map(parts, answers))
     )
 
 
@@ -34,10 +37,14 @@ def words(text: str) -> tuple[str, ...]:
     return tuple(word for part in text.split() for word in _WORD.findall(normalize(part)))
 
 
+def _items(text: str) -> tuple[str, ...]:
+    return tuple(sorted(filter(None, map(normalize, text.split(ITEM_SEPARATOR)))))
+
+
 def _meaning(text: str, kind: AnswerKind) -> object:
     """A list's items may come in any order, and a number in any spelling."""
     if kind == "list":
-        return sorted(filter(None, map(normalize, text.split(ITEM_SEPARATOR))))
+        return _items(text)
     plain = normalize(text)
     if kind == "number" and _NUMBER.fullmatch(plain):
         return Decimal(plain.replace(",", ""))

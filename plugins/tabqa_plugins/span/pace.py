@@ -28,7 +28,7 @@ def measure_pace(backbone: Weights, recipe: Recipe, instructed: bool, context: C
     model = AutoModelForQuestionAnswering.from_config(backbone.load(AutoConfig))
     windower = Windower(backbone.load(AutoTokenizer), MAX_TOKENS)
     table = Table.of_diagnoses([Diagnosis("name " * 10, ("pain",) * 9, ("rash",) * 7)] * 5)
-    prompt = SpanInput("word " * 25, "Context:", table, " word" * 60 * instructed)
+    prompt = SpanInput("word " * 25, "Context:", table, " word" * 60 if instructed else "")
     batch = label_examples(windower, [prompt], [("name",)]) * recipe.batch_size
     learner = Learner(model, windower.second_type, recipe, 100, context)
     example = _seconds(lambda: learner.step(batch).item()) / len(batch)

@@ -36,7 +36,9 @@ def table_of(form: Any) -> Table:
         header, *rows = rows
     if not (header and isinstance(header, list) and _all(list, rows)):
         raise UsageError(f"a table must be {_FORMS}.")
-    return Table(tuple(map(text_of, header)), tuple(tuple(map(cell_of, row)) for row in rows))
+    caption = form.get("caption") if isinstance(form, dict) else None
+    cells = tuple(tuple(map(cell_of, row)) for row in rows)
+    return Table(tuple(map(text_of, header)), cells, caption if isinstance(caption, str) else "")
 
 
 def text_of(value: Any) -> str:

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, get_args, overload
 
 from tabqa_bench import (
     CONTROL,
+    AnswerKind,
     Corpus,
     Question,
     QuestionList,
@@ -28,7 +29,8 @@ from tabqa_tasks.user_files.wording import counted, named, quoted
 DEFAULT_TASK = "qa"
 PROMPT = "Answer the question from the table."
 _KEYS = frozenset({"question", "table", "answer", "answers", "task", "instruction", "id"})
-_EXPORTED_KEYS = frozenset({"table_id", "group", "perturbation", "metadata"})
+_KINDS = get_args(AnswerKind)
+_EXPORTED_KEYS = frozenset({"table_id", "group", "perturbation"})
 
 
 class _Questions(Sequence[tuple[str, Question]]):
@@ -40,6 +42,7 @@ class _Questions(Sequence[tuple[str, Question]]):
         self.table_ids: list[str] = []
         self.answers: list[tuple[str, ...]] = []
         self.instructions: list[str | None] = []
+        self.optional_fields: list[dict[str, Any]] = []
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -52,7 +55,11 @@ class _Questions(Sequence[tuple[str, Question]]):
         if isinstance(at, slice):
             return [self[each] for each in range(len(self))[at]]
         return self.table_ids[at], Question(
-            self.texts[at], self.answers[at], id=self.ids[at], instruction=self.instructions[at]
+            self.texts[at],
+            self.answers[at],
+            id=self.ids[at],
+            instruction=self.instructions[at],
+            **self.optional_fields[at],
         )
 
 
@@ -88,6 +95,12 @@ class _Reader:
         if instruction is not None:
             instruction = self._shared.setdefault(instruction := text_of(instruction), instruction)
 
+        if optional := _optional_fields(line):
+            try:
+                Question(text, answers, **optional)
+            except (TypeError, ValueError) as error:
+                raise UsageError(f"{error}.") from error
+
         if "id" in line and (question_id := text_of(line["id"])):
             if question_id in self.ids:
                 raise UsageError(f"an earlier line has the id {quoted(question_id)} too.")
@@ -99,7 +112,7 @@ class _Reader:
                 self.repeats[question_id] += 1
                 question_id += f"-{self.repeats[question_id] + 1}"
         self.ids.add(question_id)
-        self.keys.update(line)
+        self.keys.update(line.keys() - optional.keys())
 
         questions = self.tasks[task]
         questions.ids.append(question_id)
@@ -107,6 +120,7 @@ class _Reader:
         questions.table_ids.append(table_id)
         questions.answers.append(self._shared.setdefault(answers, answers))
         questions.instructions.append(instruction)
+        questions.optional_fields.append(self._shared.setdefault((None, repr(optional)), optional))
 
     def _answers(self, line: dict[str, Any], table: Table) -> tuple[str, ...]:
         answers: dict[str, None] = {}
@@ -143,6 +157,22 @@ def qa_corpus(path: Path, encoding: str | None) -> Corpus:
         written={task: QuestionList(each, PROMPT) for task, each in reader.tasks.items()},
         notes=tuple(f"{printable(path.name)}: {note}." for note in _notes(reader)),
     )
+
+
+def _optional_fields(line: dict[str, Any]) -> dict[str, Any]:
+    """Those in the form that `data export` writes. A file may have its own use for the keys."""
+    fields: dict[str, Any] = {}
+    if line.get("kind") in _KINDS:
+        fields["kind"] = line["kind"]
+    for key in ("labels", "passages"):
+        if isinstance(texts := line.get(key), list) and all(isinstance(t, str) for t in texts):
+            fields[key] = tuple(texts)
+    metadata = line.get("metadata")
+    if isinstance(metadata, dict) and all(
+        isinstance(v, str | int | float) for v in metadata.values()
+    ):
+        fields["metadata"] = metadata
+    return fields
 
 
 def _number_cells(table: Table) -> dict[Decimal, dict[str, None]]:

@@ -2,6 +2,7 @@
 
 import marshal
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +80,7 @@ class QuestionTables:
                 bands.append(cell_text(row[0]))
             else:
                 rows.append(row)
-        converted, lists = with_diagnoses(Table(table.columns, tuple(rows)) if bands else table)
+        converted, lists = with_diagnoses(replace(table, rows=tuple(rows)) if bands else table)
         if lists.doubt:
             raise UsageError(f"in the table {quoted(table_id)}, {lists.doubt}")
         self._converted += 1

@@ -286,13 +286,20 @@ def test_the_cache_command_shows_and_clears_only_what_we_wrote(cli):
     assert logged() == ["fit", "asked", "asked", "asked"]
 
 
-@pytest.mark.parametrize("folder", ["Path(__file__).parent / 'lib'", "'lib'"])
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import sys; sys.path.insert(0, str(Path(__file__).parent / 'lib')); import helper",
+        "import sys; sys.path.insert(0, 'lib'); import helper",
+        "from importlib import util; spec = util.spec_from_file_location('helper', 'lib/helper.py')"
+        "; helper = util.module_from_spec(spec); spec.loader.exec_module(helper)",
+    ],
+)
 @pytest.mark.parametrize("when", ["on import", "while running"])
-def test_a_copied_project_gets_its_own_helpers_answers(cli, monkeypatch, folder, when):
+def test_a_copied_project_gets_its_own_helpers_answers(cli, monkeypatch, imports, when):
     Path("original/lib").mkdir(parents=True)
     monkeypatch.chdir("original")
     Path("lib/helper.py").write_text('ANSWER = "old"')
-    imports = f"import sys; sys.path.insert(0, str({folder})); import helper"
     head, inside = (imports, "pass") if when == "on import" else ("", imports)
     body = ECHO.replace('yield "old"', f"{inside}; yield helper.ANSWER")
     call = (*write_model(body, head=head), *SMALL)
@@ -428,3 +435,13 @@ def test_clearing_the_cache_keeps_a_model_that_is_predicting(cli):
     logged()
     cli.ok(*call)
     assert logged() == []
+
+
+def test_an_optional_import_that_is_found_at_last_is_fresh(cli):
+    optional = "try: from rules import ANSWER\n        except ImportError: ANSWER = 'old'"
+    call = (*write_model(ECHO.replace('yield "old"', f"{optional}\n        yield ANSWER")), *SMALL)
+    for asked, answer in ((3, "old"), (0, "old"), (3, "new")):
+        if answer == "new":
+            Path("rules.py").write_text("ANSWER = 'new'")
+        cli.ok(*call)
+        assert (logged().count("asked"), predictions(cli)) == (asked, {answer})

@@ -70,6 +70,8 @@ def test_what_python_prints_reads_back(value):
             for name in ("secret_key", "access_key", "github_token", "hf_api_token")
         ),
         *(f"{name}=s3cret" for name in ("apiKey", "OPENAI_KEY", "db-password", "client_secret")),
+        "url=http://localhost/v1?api_key=s3cret",
+        "openaikey=s3cret",
         "database=postgres://me:s3cret@localhost/db",
     ],
 )

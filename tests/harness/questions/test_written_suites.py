@@ -1,6 +1,7 @@
 """Suites of written questions: their parts, their kinds of answer, and what they train on."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ def part(name, count):
     return tables, questions
 class Made(Task):
     def questions(self, table, rng): yield Question("Made?", "x")
+twin = Question("?", "a", id="x")
 class Towns(Suite):
     licence = "CC0"
     def load(self, sources):
@@ -89,6 +91,12 @@ def test_a_model_sees_the_caption_the_headings_path_and_the_passages(cli):
         ("replace(corpus, dev={})", "--dev", "no development tables"),
         ("replace(corpus, written={'towns': QuestionList(a)})", "", "no table 'train0'"),
         ("replace(corpus, train=test)", "", "also a training table"),
+        ("Corpus(test=test, written={'t': QuestionList([(c[0][0], twin)] * 2)})", "", "the id 'x'"),
+        (
+            "replace(corpus, train={'t': replace(test['test0'], caption='Other')})",
+            "",
+            "also a training",
+        ),
         ("corpus", "--split 2", "one split"),
         ("corpus", "--perturb mismatched", "no task with another prompt"),
         ("corpus", "--perturb shuffle_rows", "'row_order' in `keeps_answers`"),
@@ -120,6 +128,22 @@ def test_generated_tasks_beside_written_ones_serve_for_training(cli):
     }
 
 
+def test_a_suite_of_its_own_generated_tasks_needs_no_split(cli):
+    call = (
+        *write_model(LEARNER, base="Trainable"),
+        *towns("Corpus(train, dev, test, {'m': Made()})"),
+    )
+    (table,) = cli.tables(*call)
+    assert logged() == ["Made?"] * 6 and table["title"].startswith("Exact match: towns, quick, 3 q")
+
+
+def test_an_export_reads_back_whole_though_its_questions_repeat(cli):
+    options = towns("replace(corpus, written={'towns': QuestionList(c * 2)})")
+    cli.ok("data", "export", *options, "--out", "q.jsonl")
+    again = cli.ok("data", "export", "--suite", "qa", "--data", "q.jsonl").stdout
+    assert again == Path("q.jsonl").read_text() and "A note." in again and "Towns" in again
+
+
 def test_no_suite_trains_on_anothers_data_unless_the_user_asks(cli):
     Path("q.jsonl").write_text(json.dumps({"question": "?", "table": [{"a": "b"}], "answer": "b"}))
     call = (*write_model(LEARNER, base="Trainable"), "--suite", "qa", "--data", "q.jsonl")
@@ -145,8 +169,10 @@ def test_a_trainable_model_may_want_no_examples(cli, suite):
 def test_a_questions_answers_must_fit_its_kind():
     assert Question("?", [["a", "b"], "c|d"], kind="list").answers == ("a|b", "c|d")
     assert Question("?", "a", 2, True).metadata == {"findings": 2, "negated": True}
-    with pytest.raises(ValueError, match="one list or alternatives"):
-        Question("?", ["a", "b"], kind="list")
+    assert replace(Question("?", [["a"], ["b"]], kind="list"), text="!").answers == ("a", "b")
+    for ambiguous in (["a", "b"], ("a", "b")):
+        with pytest.raises(ValueError, match="one list or alternatives"):
+            Question("?", ambiguous, kind="list")
     with pytest.raises(ValueError, match="not among the labels"):
         Question("?", "maybe", kind="label", labels=["yes", "no"])
     with pytest.raises(TypeError, match="Metadata"):

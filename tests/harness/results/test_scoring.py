@@ -180,3 +180,23 @@ def test_the_interval_of_a_ratio_holds_the_truth_when_tables_differ():
         interval = score(scope.sample([numpy.array(pseudo_sums(tables))]))
         held += interval.low <= (0.9 * 9 + 0.3) / 10 <= interval.high
     assert held / 300 >= 0.93
+
+
+def test_the_board_follows_each_of_several_edits_even_to_a_model_that_the_metric_uses(cli):
+    call = suite([("t", "t0", "ab", "ax", "ax")], metric="lenient")
+    kit = Path("kit.py").read_text().replace("return float(", "return Second.weight * float(")
+    for weight in (0.9, 0.8, 0.1, 0.8):
+        Path("kit.py").write_text(kit.replace("at = 1", f"weight = {weight}"))
+        if not cli.runs():
+            cli.ok(*call, "--model", "first")
+        cli.ok("score", cli.runs()[0].path, "--plugin", "kit.py")
+        (table,) = cli.tables("leaderboard")
+        assert [row["all"]["value"] for row in table["rows"]] == [weight]
+
+
+def test_a_whole_run_metric_that_divides_by_zero_is_left_out_unless_it_ranks(cli):
+    for metric, status in (("exact_match", 0), ("macro_f1", 1)):
+        call = suite([("t", "t0", "a", "a")], metric=metric)
+        Path("kit.py").write_text(Path("kit.py").read_text().replace(" if size)", ")"))
+        assert cli(*call, "--model", "first").exit_code == status
+    assert "macro_f1" not in cli.runs()[0].tallies[0].metrics

@@ -45,7 +45,7 @@ def test_fp32_answers_equal_the_cpus_from_the_same_checkpoint(cli, model):
     call = ("--model", *model.split(), "--limit", 2, "--precision", "fp32")
     on_gpu = answers(cli, *call, "--device", DEVICE)
     # The device is not in the key, so the CPU loads the checkpoint that the GPU trained.
-    for path in cli.runs()[0].path.parents[1].glob("cache/models/*/answers.sqlite"):
+    for path in cli.runs()[0].path.parents[1].glob("cache/models/*/*/answers.sqlite"):
         path.unlink()
     result = cli.ok("run", *call, "--device", "cpu")
     assert "Training" not in result.stderr
@@ -63,7 +63,7 @@ def test_untrained_models_answer_as_on_the_cpu(cli, model):
 @needs_real_card
 def test_half_precision_scores_as_fp32_does(cli):
     cli.ok("run", "--model", "mtm", "--limit", 1, "--device", DEVICE)
-    (checkpoint,) = cli.runs()[0].path.parents[1].glob("cache/models/*/checkpoint")
+    (checkpoint,) = cli.runs()[0].path.parents[1].glob("cache/models/*/*/checkpoint")
     for precision in ("fp32", "auto"):
         options = ("--limit", 200, "--device", DEVICE, "--precision", precision)
         cli.ok("run", "--model", f"hf-qa:{checkpoint}", *options)

@@ -14,7 +14,7 @@ import psutil
 import pytest
 from distributed import Client
 
-from conftest import logged, write_model
+from conftest import logged, write_model, write_plugin
 from tabqa_bench.running.workers import dispatch
 
 LEARNER = """
@@ -155,6 +155,22 @@ def test_a_model_that_stops_on_workers_leaves_the_others_to_finish(cli, cluster)
     call = write_model("def load(self, context): raise OSError('gone')\ndef predict(self, q): ...")
     line = cli.error(*call, "--model", "overlap", "--limit", 1, *cluster.option, status=1)
     assert "gone" in line and [run.info.model for run in cli.runs()] == ["overlap"]
+
+
+def test_a_perturbations_own_kind_of_table_reaches_the_workers(cli, cluster):
+    cluster.grow_to(2)
+    plugin = write_plugin(
+        """
+        class Short(Table):
+            def __str__(self): return "short"
+        @hookimpl
+        def tabqa_perturbations():
+            return {"short": lambda q, _: replace(q, table=Short(q.table.columns, q.table.rows))}
+        """
+    )
+    call = write_model("def predict(self, queries): return [str(q.table)[:5] for q in queries]")
+    cli.ok(*call, *plugin, "--perturb", "short", "--limit", 1, *cluster.option)
+    assert {record["prediction"] for record in cli.records()} == {"Row 1", "short"}
 
 
 def test_workers_on_the_same_disk_find_the_data_beside_a_plugin(cli, cluster):

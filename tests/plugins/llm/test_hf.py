@@ -97,10 +97,12 @@ def test_choice_names_a_row_whatever_the_batch_size(cli):
     run = "run", "--model", f"hf:{FLAN}", "--task", "3", "--limit", 3, "-M", "mode=choice"
     cli.ok(*run, "-M", "table_format=markdown")
     batched = cli.records()
-    cli.ok(*run, "-M", "table_format=markdown", "-M", "batch_size=1")
-    assert cli.records() == batched
+    cli.ok(
+        *run, "-M", "table_format=markdown", "-M", "batch_size=1", "--no-cache", "--out", "alone"
+    )
+    assert cli.records("alone") == batched
     assert all("predicted_row" in record for record in batched)
-    assert [run.info.precision for run in cli.runs()] == ["fp32", "fp32"]
+    assert [run.info.precision for run in cli.runs()] == ["fp32"]
 
 
 @pytest.mark.parametrize(("end", "chosen"), [([" A", "\n"], "Type A"), (["\n"], "Type")])

@@ -216,7 +216,7 @@ def test_inmtm_keeps_the_plugin_contract():
 
 
 def weights_in(cache):
-    (path,) = Path(cache).glob("models/*/checkpoint/model.safetensors")
+    (path,) = Path(cache).glob("models/*/*/checkpoint/model.safetensors")
     return path.read_bytes()
 
 
@@ -237,7 +237,7 @@ def test_an_interrupted_fit_carries_on_to_the_same_weights(cli, monkeypatch, dam
     monkeypatch.setattr(Learner, "step", step)
     assert "same command" in cli(*call).stderr
     if damaged:
-        (state,) = Path("second").glob("models/*/scratch/*.state")
+        (state,) = Path("second").glob("models/*/*/scratch/*.state")
         state.write_bytes(state.read_bytes()[:-9])
     cli.ok(*call)
     assert len(steps) == 6 + (12 if damaged else 7) and weights_in("second") == weights_in("cache")

@@ -2,6 +2,7 @@
 
 import math
 import pkgutil
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -12,6 +13,7 @@ from itertools import islice
 from typing import Any
 from uuid import uuid4
 
+import cloudpickle
 from distributed import Future, KilledWorker, as_completed
 from msgspec.structs import replace
 
@@ -40,6 +42,11 @@ Submitted = tuple[Pending, Variant, Callable[[Variant, Any], None]]
 def fill_cache(cluster: Cluster, jobs: Sequence[Job], runner: ModelRunner) -> None:
     """Have the workers train every checkpoint and answer every query that the cache lacks."""
     dispatcher = _Dispatcher(cluster, jobs, runner)
+    # A query may hold a perturbation's own kind of table, and workers load only the model's file.
+    names = {name for job in jobs for name in job.spec.registry.user_modules.loaded()}
+    modules = [sys.modules[name] for name in names if name in sys.modules]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
     try:
         with ExitStack() as locks:
             dispatcher.drain(dispatcher.trainings(locks))
@@ -48,6 +55,8 @@ def fill_cache(cluster: Cluster, jobs: Sequence[Job], runner: ModelRunner) -> No
     except CancelledError as error:
         raise TabqaError("Lost the scheduler. The work that came back is in the cache.") from error
     finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
         with suppress(Exception):  # the cluster may be gone
             cluster.client.run(remote.release, assignment_ids=dispatcher.assignment_ids())
 
@@ -138,10 +147,9 @@ class _Dispatcher:
             yield self._submit(work, checkpoint), variant, partial(self._store_answers, show)
 
     def _submit(self, work: Callable[..., object], *futures: Pending | None) -> Pending:
-        # The data is inside a plain function object, so that Dask does not search it for tasks.
-        future: Pending = self._cluster.client.submit(
-            _Opaque(work), *futures, key=f"tabqa-{uuid4()}"
-        )
+        # Pickled here, so that Dask neither searches the data for tasks nor hangs on a fault in it.
+        task = partial(_run_pickled, cloudpickle.dumps(work))
+        future: Pending = self._cluster.client.submit(task, *futures, key=f"tabqa-{uuid4()}")
         return future
 
     def _store_checkpoint(self, variant: Variant, result: tuple[bytes, float, Provenance]) -> None:
@@ -186,12 +194,8 @@ class _Dispatcher:
         )
 
 
-class _Opaque:
-    def __init__(self, work: Callable[..., object]) -> None:
-        self._work = work
-
-    def __call__(self, *inputs: object) -> object:
-        return self._work(*inputs)
+def _run_pickled(work: bytes, *inputs: object) -> object:
+    return cloudpickle.loads(work)(*inputs)
 
 
 def _note(variant: Variant, provenance: Provenance) -> None:
