@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jsonlines
+import msgspec
 
 from tabqa_bench.contracts.errors import UsageError
 
@@ -34,7 +35,7 @@ def read_jsonl(
                 if line.isspace():
                     continue
                 try:
-                    record = json.loads(line)
+                    record = _parsed(line)
                 except (ValueError, RecursionError) as error:
                     cause = getattr(error, "msg", error)
                     if line.strip() in ("[", "{"):
@@ -50,8 +51,23 @@ def read_jsonl(
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def _parsed(line: str) -> object:
+    try:
+        return msgspec.json.decode(line)
+    except (msgspec.DecodeError, UnicodeError):
+        return json.loads(line)  # slower, but takes the NaN that Python and pandas write
+
+
+def _line(record: object) -> str:
+    # msgspec is much faster, but cannot escape what is not ASCII.
+    with suppress(UnicodeEncodeError, TypeError):
+        if (line := msgspec.json.encode(record)).isascii():
+            return line.decode()
+    return strict_dumps(record)
+
+
 @contextmanager
 def jsonl_writer(path: Path) -> Iterator[jsonlines.Writer]:
     """A writer of strict JSON, with the same bytes on every platform."""
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        yield jsonlines.Writer(file, dumps=strict_dumps)
+        yield jsonlines.Writer(file, dumps=_line)

@@ -1,5 +1,6 @@
 """Loading plugins, and finding what they provide by name."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -58,7 +59,7 @@ class Registry:
     def __init__(self, plugins: Iterable[Plugin], user_modules: UserModules) -> None:
         self.plugins = tuple(plugins)
         self.user_modules = user_modules
-        self.modules_at_start = frozenset(user_modules.loaded())
+        self.modules_at_start = frozenset([*sys.modules, *user_modules.imported])
 
     def names(self, kind: str) -> list[str]:
         """The names of one kind, in the order in which they were registered."""

@@ -34,7 +34,7 @@ class UserModules:
     """The user's modules are all that belong neither to Python, nor to us, nor to a library."""
 
     def __init__(self) -> None:
-        self._imported: dict[str, ModuleFile] = {}
+        self.imported: dict[str, ModuleFile] = {}
         self.not_found: set[str] = set()
         """What the user's modules tried to import in vain."""
         self._plugin_folders: list[str] = []
@@ -64,22 +64,22 @@ class UserModules:
 
     def loaded(self) -> dict[str, ModuleFile]:
         """The user's modules that have run so far, by name."""
-        others = {name: path for name, path in _users_files().items() if name not in self._imported}
-        return {name: _as_first_read(path) for name, path in others.items()} | self._imported
+        others = {name: path for name, path in _users_files().items() if name not in self.imported}
+        return {name: _as_first_read(path) for name, path in others.items()} | self.imported
 
     def file_of(self, name: str) -> ModuleFile:
         """Of any module that has been imported."""
-        return self._imported.get(name) or _as_first_read(Path(sys.modules[name].__file__ or ""))
+        return self.imported.get(name) or _as_first_read(Path(sys.modules[name].__file__ or ""))
 
     def import_file(self, path: Path) -> ModuleType:
         """Run a plugin file. It may import modules beside it, which no library can."""
         self.watch()
         if str(path.parent) not in self._plugin_folders:
             self._plugin_folders.append(str(path.parent))
-        for package in {name.partition(".")[0] for name in self._imported}:
+        for package in {name.partition(".")[0] for name in self.imported}:
             self._beside_a_plugin(package)  # refuses a second module of that name
         name = f"{PLUGIN_FILE_PREFIX}{path.stem}".replace(".", "_")
-        while name in self._imported:
+        while name in self.imported:
             name += "_"
         loader = SourceFileLoader(name, str(path))
         spec = importlib.util.spec_from_file_location(name, path, loader=loader)
@@ -113,13 +113,13 @@ class UserModules:
             name.startswith(PLUGIN_FILE_PREFIX) or (_is_users(name, path) and _can_reload(path))
         ):
             return self._usual_code(loader, name)
-        file = self._imported[name] = ModuleFile(path, path.read_bytes())
+        file = self.imported[name] = ModuleFile(path, path.read_bytes())
         return loader.source_to_code(file.content, loader.path)
 
     def _user_is_importing(self) -> bool:
         callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
         machinery = (__name__, "importlib", "_frozen_importlib")
-        return next((c for c in callers if not c.startswith(machinery)), None) in self._imported
+        return next((c for c in callers if not c.startswith(machinery)), None) in self.imported
 
     def _beside_a_plugin(self, name: str) -> ModuleSpec | None:
         if name in _NOT_THE_USERS:

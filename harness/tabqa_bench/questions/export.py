@@ -40,13 +40,16 @@ def exported_questions(
 def optional_fields(asked: Asked) -> dict[str, Any]:
     """What only some questions have, for a line of JSON."""
     question = asked.item.question
-    values = {
-        "kind": None if question.kind == "text" else question.kind,
-        "labels": question.labels,
-        "passages": asked.query.passages,
-        "metadata": question.metadata and dict(question.metadata),
-    }
-    return {name: value for name, value in values.items() if value}
+    fields: dict[str, Any] = {}
+    if question.kind != "text":
+        fields["kind"] = question.kind
+    if question.labels:
+        fields["labels"] = question.labels
+    if asked.query.passages:
+        fields["passages"] = asked.query.passages
+    if question.metadata:
+        fields["metadata"] = dict(question.metadata)
+    return fields
 
 
 def squad_document(examples: Iterable[Example]) -> dict[str, Any]:

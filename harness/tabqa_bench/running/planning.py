@@ -59,8 +59,9 @@ def _jobs(
     question_sets = open_question_sets(registry, request.selection)
     for questions in question_sets:
         scorer_for(questions)
-        for _ in perturbed(questions, questions.items(1), perturbations, request.seeds[0]):
-            pass  # a perturbation that does not suit a task refuses its first question
+        if request.perturbations:
+            for _ in perturbed(questions, questions.items(1), perturbations, request.seeds[0]):
+                pass  # a perturbation that does not suit a task refuses its first question
         for spec in specs:
             with spec.blame():
                 check_tables(spec.sample, questions.tables.values(), questions.suite_name)

@@ -29,6 +29,8 @@ from tabqa_tasks.user_files.wording import counted, named, quoted
 DEFAULT_TASK = "qa"
 PROMPT = "Answer the question from the table."
 _KEYS = frozenset({"question", "table", "answer", "answers", "task", "instruction", "id"})
+_OPTIONAL_KEYS = frozenset({"kind", "labels", "passages", "metadata"})
+_NO_FIELDS: dict[str, Any] = {}
 _KINDS = get_args(AnswerKind)
 _EXPORTED_KEYS = frozenset({"table_id", "group", "perturbation"})
 
@@ -72,6 +74,7 @@ class _Reader:
         self.ids: set[str] = set()
         self.repeats: Counter[str] = Counter()
         self.keys: set[str] = set()
+        self.used_keys = set(_KEYS | _EXPORTED_KEYS)
         self._shared: dict[Any, Any] = {}
         self._number_cells = cache(_number_cells)
 
@@ -95,12 +98,6 @@ class _Reader:
         if instruction is not None:
             instruction = self._shared.setdefault(instruction := text_of(instruction), instruction)
 
-        if optional := _optional_fields(line):
-            try:
-                Question(text, answers, **optional)
-            except (TypeError, ValueError) as error:
-                raise UsageError(f"{error}.") from error
-
         if "id" in line and (question_id := text_of(line["id"])):
             if question_id in self.ids:
                 raise UsageError(f"an earlier line has the id {quoted(question_id)} too.")
@@ -112,7 +109,7 @@ class _Reader:
                 self.repeats[question_id] += 1
                 question_id += f"-{self.repeats[question_id] + 1}"
         self.ids.add(question_id)
-        self.keys.update(line.keys() - optional.keys())
+        self.keys.update(line)
 
         questions = self.tasks[task]
         questions.ids.append(question_id)
@@ -120,7 +117,21 @@ class _Reader:
         questions.table_ids.append(table_id)
         questions.answers.append(self._shared.setdefault(answers, answers))
         questions.instructions.append(instruction)
-        questions.optional_fields.append(self._shared.setdefault((None, repr(optional)), optional))
+        questions.optional_fields.append(self._optional_fields(line, text, answers))
+
+    def _optional_fields(
+        self, line: dict[str, Any], text: str, answers: tuple[str, ...]
+    ) -> dict[str, Any]:
+        if _OPTIONAL_KEYS.isdisjoint(line):
+            return _NO_FIELDS
+        fields = _in_exported_form(line)
+        try:
+            Question(text, answers, **fields)
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"{error}.") from error
+        self.used_keys.update(fields)
+        shared: dict[str, Any] = self._shared.setdefault((None, repr(fields)), fields)
+        return shared
 
     def _answers(self, line: dict[str, Any], table: Table) -> tuple[str, ...]:
         answers: dict[str, None] = {}
@@ -159,8 +170,8 @@ def qa_corpus(path: Path, encoding: str | None) -> Corpus:
     )
 
 
-def _optional_fields(line: dict[str, Any]) -> dict[str, Any]:
-    """Those in the form that `data export` writes. A file may have its own use for the keys."""
+def _in_exported_form(line: dict[str, Any]) -> dict[str, Any]:
+    """The optional fields that look as `data export` writes them. A file may have its own."""
     fields: dict[str, Any] = {}
     if line.get("kind") in _KINDS:
         fields["kind"] = line["kind"]
@@ -193,7 +204,7 @@ def _notes(reader: _Reader) -> Iterator[str]:
     )
     if changes := "; ".join(reader.tables.notes()):
         yield changes
-    if ignored := sorted(reader.keys - _KEYS - _EXPORTED_KEYS):
+    if ignored := sorted(reader.keys - reader.used_keys):
         yield f"ignored {named(ignored, 8)}"
     if reader.repeats:
         repeats = counted(reader.repeats.total(), "line repeats", "lines repeat")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tabqa_bench import Diagnosis, Table, UsageError, normalize, printable
-from tabqa_tasks.diagnosis.grouping import group_by_shared_findings
 from tabqa_tasks.user_files.entries import Entries
 from tabqa_tasks.user_files.files import read_file
 from tabqa_tasks.user_files.grids import Grid
+from tabqa_tasks.user_files.grouping import group_by_shared_findings
 from tabqa_tasks.user_files.headings import FINDING_ROLES
 from tabqa_tasks.user_files.layout import NoHeaderError, check_roles, find_layout, header_fit
 from tabqa_tasks.user_files.wording import counted, named, quoted, some

@@ -19,7 +19,7 @@ from tabqa_tasks.diagnosis.builder.source import source_folder
 from tabqa_tasks.diagnosis.bundled import PARTS, bundled_corpus
 from tabqa_tasks.diagnosis.data_files import DATA, read_data
 from tabqa_tasks.diagnosis.findings import ontology
-from tabqa_tasks.diagnosis.grouping import group_by_shared_findings
+from tabqa_tasks.user_files.grouping import group_by_shared_findings
 
 SUITES = ["biotabqa", "lay", "negation", "long"]
 

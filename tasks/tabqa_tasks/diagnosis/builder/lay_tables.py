@@ -8,8 +8,8 @@ from tabqa_tasks.diagnosis.builder.source import OntologyTerm
 from tabqa_tasks.diagnosis.builder.tables import Parts, TableDraft
 from tabqa_tasks.diagnosis.builder.vocabulary import LONGEST_LABEL, UNFIT, Disease, Usable, lot
 from tabqa_tasks.diagnosis.findings import contains, runs, words
-from tabqa_tasks.diagnosis.grouping import FEWEST_ROWS, USUAL_ROWS
 from tabqa_tasks.diagnosis.lay import echoes, stems
+from tabqa_tasks.user_files.grouping import FEWEST_ROWS, USUAL_ROWS
 
 Phrases = dict[str, dict[Usable, list[str]]]
 """By part, then by term."""

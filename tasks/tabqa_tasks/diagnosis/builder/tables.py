@@ -10,7 +10,7 @@ from tabqa_bench import Table
 from tabqa_tasks.diagnosis.builder.source import Annotated, OntologyTerm
 from tabqa_tasks.diagnosis.builder.vocabulary import Disease, Usable, lot
 from tabqa_tasks.diagnosis.findings import contains
-from tabqa_tasks.diagnosis.grouping import FEWEST_ROWS, differentials
+from tabqa_tasks.user_files.grouping import FEWEST_ROWS, differentials
 
 MOST_TOKENS = 318
 LONG_ROWS = 50
