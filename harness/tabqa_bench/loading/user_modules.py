@@ -109,10 +109,11 @@ class UserModules:
 
     def _code(self, loader: SourceFileLoader, name: str) -> CodeType | None:
         path = Path(loader.path).absolute()
-        if not (
-            name.startswith(PLUGIN_FILE_PREFIX) or (_is_users(name, path) and _can_reload(path))
-        ):
+        is_plugin_file = name.startswith(PLUGIN_FILE_PREFIX)
+        if not (is_plugin_file or (_can_reload(path) and _is_users(name, path))):
             return self._usual_code(loader, name)
+        while name in self.imported and self.imported[name].path != path:
+            name += "_"  # files that are loaded by path may all be given one name
         file = self.imported[name] = ModuleFile(path, path.read_bytes())
         return loader.source_to_code(file.content, loader.path)
 

@@ -55,21 +55,15 @@ def splits_of(
     """A suite's question sets, each with what it trains on."""
     trained_name = selection.train_suite or name
     trained = corpus if trained_name == name else _load(registry, trained_name, Sources())
-    pairs = {
-        (
-            _split(registry, selection, name, corpus, each),
-            _split(registry, selection, trained_name, trained, each),
-        ): None
-        for each in selection.splits
-    }
-    question_sets = []
-    for split, trained_split in pairs:
-        trains_on = None
+    question_sets: dict[tuple[str | None, ...], QuestionSet] = {}
+    for split in selection.splits:
+        questions = _on_split(registry, selection, name, corpus, split)
         if trained is not corpus:
-            trains_on = QuestionSet(registry, selection, trained_name, trained, trained_split)
-        question_sets.append(QuestionSet(registry, selection, name, corpus, split, trains_on))
-        _check(question_sets[-1])
-    return question_sets
+            questions.trains_on = _on_split(registry, selection, trained_name, trained, split)
+        question_sets[questions.split_name, questions.trains_on.split_name] = questions
+    for questions in question_sets.values():
+        _check(questions)
+    return list(question_sets.values())
 
 
 def _load(registry: Registry, name: str, sources: Sources) -> Corpus:
@@ -85,21 +79,18 @@ def _load(registry: Registry, name: str, sources: Sources) -> Corpus:
     return corpus
 
 
-def _split(
-    registry: Registry, selection: Selection, name: str, corpus: Corpus, chosen: str
-) -> str | None:
+def _on_split(
+    registry: Registry, selection: Selection, name: str, corpus: Corpus, split: str
+) -> QuestionSet:
     """A plugin's split names generated tasks, so it applies only where such tasks are used."""
-    if corpus.split:
-        return None
-    if corpus.written:
-        lists_its_training = any(task.train for task in corpus.written.values())
-        return chosen if corpus.train and not lists_its_training else None
-    # The user did not choose the default, and it may ask nothing of a suite with tasks of its own.
-    if chosen == DEFAULT_SPLIT and corpus.tasks:
-        return (
-            chosen if QuestionSet(registry, selection, name, corpus, chosen).split_fits() else None
-        )
-    return chosen
+    lists_its_training = any(task.train for task in corpus.written.values())
+    generates = not corpus.written or (corpus.train and not lists_its_training)
+    if generates and not corpus.split:
+        questions = QuestionSet(registry, selection, name, corpus, split)
+        # The user did not choose the default, and it may ask nothing of a suite's own tables.
+        if split != DEFAULT_SPLIT or corpus.written or not corpus.tasks or questions.split_fits():
+            return questions
+    return QuestionSet(registry, selection, name, corpus, None)
 
 
 def _content(table: Table) -> object:

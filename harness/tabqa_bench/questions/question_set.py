@@ -43,7 +43,6 @@ class QuestionSet:
         suite_name: str,
         corpus: Corpus,
         split_name: str | None,
-        trains_on: "QuestionSet | None" = None,
     ) -> None:
         self.registry = registry
         self.selection = selection
@@ -52,7 +51,8 @@ class QuestionSet:
         self.corpus = corpus
         self.split_name = split_name
         """`None` if the suite has no choice of splits."""
-        self.trains_on = trains_on or self
+        self.trains_on = self
+        """Another suite's questions, under `--train-suite`."""
         self.tables = corpus.dev if selection.dev else corpus.test
         self.own_tasks: dict[str, TaskQuestions] = {
             **{name: GeneratedQuestions(name, task) for name, task in corpus.tasks.items()},

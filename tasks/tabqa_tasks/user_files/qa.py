@@ -1,6 +1,7 @@
 """A user's own questions, one to a line of JSON."""
 
 import hashlib
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -178,11 +179,12 @@ def _in_exported_form(line: dict[str, Any]) -> dict[str, Any]:
     for key in ("labels", "passages"):
         if isinstance(texts := line.get(key), list) and all(isinstance(t, str) for t in texts):
             fields[key] = tuple(texts)
-    metadata = line.get("metadata")
-    if isinstance(metadata, dict) and all(
-        isinstance(v, str | int | float) for v in metadata.values()
-    ):
-        fields["metadata"] = metadata
+    if isinstance(metadata := line.get("metadata"), dict):
+        fields["metadata"] = {
+            name: value
+            for name, value in metadata.items()
+            if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+        }
     return fields
 
 

@@ -264,3 +264,9 @@ def test_a_missing_or_empty_file_is_explained(cli):
     assert "needs --data" in cli.error("data", "stats", *QA[:2], status=2)
     write()
     assert "has no questions" in cli.error("data", "stats", *QA, status=2)
+
+
+def test_metadata_that_cannot_be_sliced_by_leaves_the_rest():
+    metadata = {"level": 2, "gap": None, "rate": float("nan"), "tags": ["a"]}
+    (question,) = questions(load(LINE | {"metadata": metadata, "kind": "my own"}))
+    assert (question.metadata, question.kind) == ({"level": 2}, "text")
