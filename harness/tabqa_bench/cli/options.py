@@ -71,7 +71,13 @@ shown_perturbation_option = click.option(
     "--perturb", default=CONTROL, metavar="NAME", help="Use this, and not the control."
 )
 suites_option = click.option(
-    "--suite", "suites", multiple=True, default=Selection.suites, show_default=True, metavar="NAME"
+    "--suite",
+    "suites",
+    multiple=True,
+    default=Selection.suites,
+    show_default=True,
+    metavar="NAME",
+    help="`list suites` shows the names.",
 )
 out_option = click.option(
     "--out", type=PATH, default=Setup.out, show_default=True, metavar="DIR", help="For results."

@@ -126,7 +126,9 @@ class ModelRunner:
 
     def _note_provenance(self, variant: Variant) -> None:
         # Only another import can add to it.
-        if self._noted != (state := (variant.entry, len(sys.modules))):
+        modules = variant.spec.registry.user_modules
+        state = variant.entry, len(sys.modules) + len(modules.imported) + len(modules.not_found)
+        if self._noted != state:
             variant.entry.note(self.provenance(variant))
             self._noted = state
 

@@ -445,3 +445,22 @@ def test_an_optional_import_that_is_found_at_last_is_fresh(cli):
             Path("rules.py").write_text("ANSWER = 'new'")
         cli.ok(*call)
         assert (logged().count("asked"), predictions(cli)) == (asked, {answer})
+
+
+def test_a_file_that_is_first_loaded_by_path_late_in_a_run_is_fresh(cli):
+    body = """
+        batches = 0
+        def revision(self): return "1"
+        def predict(self, queries):
+            self.batches += 1
+            spec = util.spec_from_file_location("late", "late.py")
+            late = util.module_from_spec(spec)
+            if self.batches > 1:
+                spec.loader.exec_module(late)
+            return [getattr(late, "ANSWER", None)] * len(queries)
+        """
+    call = (*write_model(body, head="from importlib import util"), "--task", 1)
+    for answer in ("old", "new"):
+        Path("late.py").write_text(f"ANSWER = {answer!r}")
+        cli.ok(*call)
+        assert predictions(cli) == {None, answer}
