@@ -1,5 +1,6 @@
 """Sorting runs into boards, one for each question set and metric, with a row for each model."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -146,15 +147,20 @@ def boards_of(runs: Iterable[Run]) -> list[Board]:
     """A board for each question set and way of scoring it, in a fixed order."""
     boards = []
     by_questions = grouped(matching.without_rescored(runs), matching.questions_key)
-    names = grouped(by_questions.values(), lambda same: setting(same[0].info))
-    for _, same_questions in sorted(by_questions.items()):
-        by_scoring = grouped(same_questions, matching.scoring_key)
-        for (metric, version, _), same in sorted(by_scoring.items()):
-            boards.append(board := Board(same))
-            if len(names[board.name]) > 1:
-                board.name += f" #{board.info.questions_fingerprint[:6]}"
+    question_sets = [
+        [Board(same) for _, same in sorted(grouped(same_questions, matching.scoring_key).items())]
+        for _, same_questions in sorted(by_questions.items())
+    ]
+    # The same questions may go by several names, as in a file and its copy.
+    uses = Counter(name for each in question_sets for name in {board.name for board in each})
+    for by_scoring in question_sets:
+        boards += by_scoring
+        for board in by_scoring:
+            info = board.info
+            if uses[board.name] > 1:
+                board.name += f" #{info.questions_fingerprint[:6]}"
             if len(by_scoring) > 1:
-                board.name += f", {metric} #{version[:6]}"
+                board.name += f", {info.metric} #{info.metric_fingerprints[info.metric][:6]}"
         if len(by_scoring) > 1:
             boards[-1].messages.append(
                 f"Some runs on {setting(boards[-1].info)} were scored or averaged in another way "

@@ -76,3 +76,20 @@ def test_files_with_one_name_are_seeds_until_one_of_them_is_replaced(cli):
     for seed in (0, 1):
         score(seed, is_good=False)
     assert row(cli) == ([0, 1], 0, True) and len(cli.runs()) == 5
+
+
+def test_the_same_questions_under_two_file_names_share_a_table(cli):
+    for model, file in (("first_row", "one.jsonl"), ("random", "two.jsonl")):
+        Path(file).write_text(json.dumps({"question": "?", "table": [{"a": "b"}], "answer": "b"}))
+        cli.ok("run", "--model", model, "--suite", "qa", "--data", file)
+    (table,) = cli.tables("leaderboard")
+    assert table["title"].startswith("Exact match: qa on two.jsonl, 1") and len(table["rows"]) == 2
+
+
+def test_a_suite_with_its_own_split_is_ranked_with_runs_that_called_it_split_1(cli):
+    for model in ("first_row", "random"):
+        cli.ok("run", "--model", model, "--suite", "negation", "--limit", 1)
+    path = cli.runs()[0].path / "run.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"split": "1"}))
+    (table,) = cli.tables("leaderboard")
+    assert len(table["rows"]) == 2
