@@ -14,9 +14,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from tabqa_bench.cache.keys import fingerprint
-from tabqa_bench.loading.libraries import OUR_PACKAGES, library_of
+from tabqa_bench.loading.libraries import OUR_PACKAGES, library_of, package_of
 from tabqa_bench.loading.model_spec import ModelSpec
-from tabqa_bench.loading.user_modules import PLUGIN_FILE_PREFIX
 from tabqa_bench.version import VERSION
 
 ABSENT = "absent"
@@ -39,14 +38,13 @@ class Dependency(Struct, frozen=True, order=True):
 def imported_so_far(spec: ModelSpec) -> frozenset[Dependency]:
     """What the model's work in this process may have depended on."""
     found = list(_foundations().values())
-    for package in {name.partition(".")[0] for name in list(sys.modules)} - OUR_PACKAGES:
+    for package in {package_of(name) for name in list(sys.modules)} - OUR_PACKAGES:
         if not package.startswith("__") and (library := library_of(package)):
             found.append(Dependency(package, library.digest, tuple(library.versions.items())))
     folder = spec.plugin.file.path.parent
-    for name, file in spec.registry.user_modules.loaded().items():
-        # No plugin can import another's file, and ours import nothing that came before them.
-        is_unrelated = spec.plugin.is_ours and name in spec.registry.modules_at_start
-        if not (is_unrelated or name.startswith(PLUGIN_FILE_PREFIX)):
+    for name, file in spec.registry.user_modules.helpers().items():
+        # Our own models import nothing that came before them.
+        if not (spec.plugin.is_ours and name in spec.registry.modules_at_start):
             path = os.path.relpath(file.path, folder) if folder in file.path.parents else file.path
             found.append(Dependency(name, _digest(file.content), (), str(path), place_of(spec)))
     if not spec.plugin.is_ours:

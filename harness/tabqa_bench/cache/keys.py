@@ -51,9 +51,9 @@ def family_fingerprint(key: str, trainings: Sequence[Training], reads: tuple[str
         # Seeds draw other examples, so a fixed sample stands for the tasks and the perturbation.
         sample = replace(training, seed=0, size=SAMPLE_PER_TASK * len(training.tasks))
         parts += [sample.tasks, training.size, examples_digest(sample.examples(), reads)]
-    for training in trainings[:1]:
-        tables = training.questions.corpus.train.values()
-        parts += [sorted(table.digest for table in tables), training.perturbation]
+    if trainings:
+        tables = trainings[0].questions.corpus.train.values()
+        parts += [sorted(table.digest for table in tables), trainings[0].perturbation]
     return fingerprint(parts)
 
 

@@ -4,7 +4,7 @@ import ast
 import re
 
 from tabqa_bench.cache.keys import fingerprint
-from tabqa_bench.loading.libraries import OUR_PACKAGES, library_of
+from tabqa_bench.loading.libraries import OUR_PACKAGES, library_of, package_of
 from tabqa_bench.loading.registry import Plugin, Registry
 from tabqa_bench.version import VERSION
 
@@ -23,13 +23,13 @@ def metric_fingerprint(registry: Registry, name: str) -> str:
     parts: dict[str, object] = {"": texts[0]}
     while texts:
         lines = (line for line in texts.pop().splitlines() if "import" in line)
-        named = {plugin.module.partition(".")[0], *re.findall(r"\w+", " ".join(lines))}
+        named = {package_of(plugin.module), *re.findall(r"\w+", " ".join(lines))}
         if not named.isdisjoint({"normalize", "tabqa_plugins", "tabqa_tasks"}):
             parts["tabqa-bench"] = VERSION  # it builds on our rules of matching
         for package in named - OUR_PACKAGES:
             if library := library_of(package):
                 parts[package] = library.versions
-        for module in [module for module in modules if module.partition(".")[0] in named]:
+        for module in [module for module in modules if package_of(module) in named]:
             texts.append(modules.pop(module).content.decode(errors="replace"))
             parts[module] = texts[-1].splitlines()
     return fingerprint(parts)[:16]

@@ -38,6 +38,11 @@ class Library:
         return {each["Name"]: each["Version"] for each in stated}
 
 
+def package_of(module: str) -> str:
+    """The top-level name: `torch` for `torch.nn`."""
+    return module.partition(".")[0]
+
+
 def library_of(package: str) -> Library | None:
     """The library that provides a top-level name, if one does."""
     found = (_libraries_in(Path(folder).absolute()).get(package) for folder in sys.path)

@@ -18,7 +18,7 @@ from tabqa_bench.contracts.models import Model
 from tabqa_bench.contracts.questions import Task
 from tabqa_bench.contracts.suites import Split, Suite
 from tabqa_bench.contracts.text import short_hash
-from tabqa_bench.loading.libraries import OUR_PACKAGES
+from tabqa_bench.loading.libraries import OUR_PACKAGES, package_of
 from tabqa_bench.loading.user_modules import ModuleFile, UserModules
 from tabqa_bench.messages import say, stdout_diverted
 
@@ -50,7 +50,7 @@ class Plugin:
 
     @property
     def is_ours(self) -> bool:
-        return self.module.partition(".")[0] in OUR_PACKAGES
+        return package_of(self.module) in OUR_PACKAGES
 
 
 class Registry:
@@ -110,7 +110,7 @@ def open_registry(files: Iterable[str | Path] = ()) -> Iterator[Registry]:
 def _load_installed(modules: UserModules) -> Iterator[Plugin]:
     # Not pluggy's loader: it stops at a broken plugin, and skips a repeated name in silence.
     for entry in {entry.value: entry for entry in metadata.entry_points(group=PROJECT)}.values():
-        if entry.module.partition(".")[0] not in OUR_PACKAGES:
+        if package_of(entry.module) not in OUR_PACKAGES:
             modules.watch()
         label = f"{entry.dist.name} ({entry.name})" if entry.dist else entry.name
         try:

@@ -17,7 +17,7 @@ from types import CodeType, ModuleType
 from typing import NamedTuple
 
 from tabqa_bench.contracts.errors import UsageError
-from tabqa_bench.loading.libraries import OUR_PACKAGES, library_of
+from tabqa_bench.loading.libraries import OUR_PACKAGES, library_of, package_of
 
 PLUGIN_FILE_PREFIX = "tabqa_plugin_"
 _NOT_THE_USERS = sys.stdlib_module_names | OUR_PACKAGES | {"__main__", "__mp_main__"}
@@ -67,6 +67,11 @@ class UserModules:
         others = {name: path for name, path in _users_files().items() if name not in self.imported}
         return {name: _as_first_read(path) for name, path in others.items()} | self.imported
 
+    def helpers(self) -> dict[str, ModuleFile]:
+        """Those that a plugin could import, which leaves out the plugin files themselves."""
+        loaded = self.loaded().items()
+        return {name: file for name, file in loaded if not name.startswith(PLUGIN_FILE_PREFIX)}
+
     def file_of(self, name: str) -> ModuleFile:
         """Of any module that has been imported."""
         return self.imported.get(name) or _as_first_read(Path(sys.modules[name].__file__ or ""))
@@ -76,7 +81,7 @@ class UserModules:
         self.watch()
         if str(path.parent) not in self._plugin_folders:
             self._plugin_folders.append(str(path.parent))
-        for package in {name.partition(".")[0] for name in self.imported}:
+        for package in {package_of(name) for name in self.imported}:
             self._beside_a_plugin(package)  # refuses a second module of that name
         name = f"{PLUGIN_FILE_PREFIX}{path.stem}".replace(".", "_")
         while name in self.imported:
@@ -138,7 +143,7 @@ def _path_of(name: str) -> Path | None:
 
 
 def _is_users(name: str, path: Path) -> bool:
-    package = name.partition(".")[0]
+    package = package_of(name)
     if package in _NOT_THE_USERS or path.parent == Path(sysconfig.get_path("stdlib")):
         return False
     library = library_of(package)
@@ -154,22 +159,22 @@ def _can_reload(path: Path) -> bool:
 def _users_files() -> dict[str, Path]:
     # A package's own file settles it for thousands of a library's modules at once.
     names = list(sys.modules)
-    packages = {name.partition(".")[0] for name in names} - _NOT_THE_USERS
+    packages = {package_of(name) for name in names} - _NOT_THE_USERS
     packages = {name for name in packages if not (path := _path_of(name)) or _is_users(name, path)}
-    paths = {name: _path_of(name) for name in names if name.partition(".")[0] in packages}
+    paths = {name: _path_of(name) for name in names if package_of(name) in packages}
     return {n: path for n, path in paths.items() if path and _is_users(n, path) and path.is_file()}
 
 
 def _unload() -> dict[str, ModuleType]:
     """Take out of `sys.modules` each of the user's packages that can be imported again."""
     files = _users_files()
-    fixed = {name.partition(".")[0] for name, path in files.items() if not _can_reload(path)}
-    packages = {name.partition(".")[0] for name in files} - fixed
+    fixed = {package_of(name) for name, path in files.items() if not _can_reload(path)}
+    packages = {package_of(name) for name in files} - fixed
     whole = {package for package in packages if package in files or not library_of(package)}
     return {
         name: sys.modules.pop(name)
         for name in list(sys.modules)
-        if (package := name.partition(".")[0]) in whole or (package in packages and name in files)
+        if (package := package_of(name)) in whole or (package in packages and name in files)
     }
 
 

@@ -3,7 +3,6 @@
 from functools import lru_cache
 from typing import Any
 
-from tabqa_bench.cache.keys import fingerprint
 from tabqa_bench.contracts.perturbations import CONTROL
 from tabqa_bench.contracts.suites import ALL
 from tabqa_bench.contracts.text import short_hash
@@ -26,7 +25,9 @@ def migrate_run(info: Stored, tallies: list[Stored]) -> tuple[Stored, list[Store
         fingerprints |= dict.fromkeys(metrics & {"exact_match", "f1"}, "format 1")
     if estimated:
         fingerprints[info["metric"]] = "estimated"
-    controls = [(t["task"], t["correct"], t["metrics"]) for t in tallies if _is_control(t)]
+    controls = [
+        (t["task"], t["correct"], t["metrics"]) for t in tallies if t["perturbation"] == CONTROL
+    ]
     # The built-in suites of written questions trained on the diagnosis tables.
     borrowed = trained and info["suite"] in ("wtq", "qa")
     return info | {
@@ -35,7 +36,7 @@ def migrate_run(info: Stored, tallies: list[Stored]) -> tuple[Stored, list[Store
         "profile": None if written and not trained else info["profile"],
         "sized_by_profile": not written,
         "scoring": "estimated" if estimated else "question",
-        "answers_fingerprint": fingerprint(controls),
+        "answers_fingerprint": short_hash(repr(controls)),
         "metric_fingerprints": fingerprints,
     }, tallies
 
@@ -56,10 +57,6 @@ def migrate_prediction(record: Stored, suite_has_split: bool) -> Stored:
 def _is_written(suite: str, limit: int | None) -> bool:
     """Generated questions always had a limit."""
     return limit is None or suite in ("wtq", "qa")
-
-
-def _is_control(tally: Stored) -> bool:
-    return bool(tally["perturbation"] == CONTROL)
 
 
 def _migrate_tally(tally: Stored, metric: str, written: bool) -> Stored:

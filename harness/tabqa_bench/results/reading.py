@@ -13,6 +13,7 @@ from tabqa_bench.contracts.errors import TabqaError, UsageError, describe
 from tabqa_bench.contracts.jsonl import LONGEST_LINE, read_jsonl, strict_dumps
 from tabqa_bench.contracts.suites import ALL
 from tabqa_bench.contracts.tables import Table
+from tabqa_bench.results.migration import migrate_prediction, migrate_run
 from tabqa_bench.results.records import (
     FORMAT,
     INFO_FILE,
@@ -45,8 +46,6 @@ class Run:
 
     def predictions(self) -> Iterator[Prediction]:
         """Stream the records. Raises at the end if they do not add up to the scores."""
-        from tabqa_bench.results.migration import migrate_prediction
-
         path = self.path / PREDICTIONS_FILE
         if not self.has_predictions:
             raise UsageError(f"{self.path} holds scores only; this needs its {PREDICTIONS_FILE}.")
@@ -83,8 +82,6 @@ class Run:
 
 def read_run(path: str | Path) -> Run:
     """Read a run's folder. Anything but a whole, finished run is an error with the path."""
-    from tabqa_bench.results.migration import migrate_run
-
     path = Path(path)
     if not (path / INFO_FILE).is_file():
         raise UsageError(f"{path} is not a run: it has no {INFO_FILE}.")

@@ -66,7 +66,7 @@ class Scorer:
         """The counts so far."""
         tallies = []
         for perturbation, counts in self._counts.items():
-            pooled = self._pooled(list(counts.values()))
+            pooled = self._pooled(list(counts.values())) if self._pools and len(counts) > 1 else {}
             for task, count in counts.items():
                 tables, cells = sorted(count.by_table), count.cells()
                 tally = Tally(
@@ -123,8 +123,7 @@ class Scorer:
     def _pooled(self, counts: Sequence[_TaskCount]) -> dict[str, dict[str, Pooled]]:
         """By task, then by the group of tasks that whole-run metrics are added up over."""
         pooled: defaultdict[str, dict[str, Pooled]] = defaultdict(dict)
-        groups = dict.fromkeys([ALL, *(count.group for count in counts)])
-        for group in groups if self._pools and len(counts) > 1 else ():
+        for group in dict.fromkeys([ALL, *(count.group for count in counts)]):
             members = [count for count in counts if group in (ALL, count.group)]
             values: Counter[Values] = Counter()
             for count in members:

@@ -24,7 +24,8 @@ class Board:
         shapes = grouped(controls, lambda tallies: frozenset(map(_shape, tallies)))
         tallies = max(shapes.values(), key=lambda same: len(same) if same[0] else 0)[0]
         named = {tally.task: tally for tally in tallies or runs[0].tallies}
-        self.info = matching.newest_first(runs)[0].info
+        newest_first = matching.newest_first(runs)
+        self.info = newest_first[0].info
         self.name = setting(self.info)
         self.tasks = {task: named[task] for task in sorted(named, key=natural)}
         """A tally of each task, for its group and its tables."""
@@ -38,7 +39,7 @@ class Board:
         by_name = grouped(versions, lambda pair: pair[0])
         self._edited = {name for name, same in by_name.items() if len(same) > 1}
         self._metric_versions: dict[str, str] = {}
-        for run in matching.newest_first(runs):
+        for run in newest_first:
             self._metric_versions = run.info.metric_fingerprints | self._metric_versions
         rows = [self._row(same) for same in matching.by_model(runs)]
         self.rows = _told_apart(_without_repeats([row for row in rows if row.seeds]))
@@ -186,7 +187,7 @@ def _without_repeats(rows: list[ModelRow]) -> list[ModelRow]:
 
     def results(row: ModelRow) -> set[tuple[object, ...]]:
         return {
-            (row.label, name, scores.sums.tobytes())
+            (name, scores.sums.tobytes())
             for seed in row.seeds.values()
             for name, scores in seed.items()
         }
@@ -210,8 +211,9 @@ def _without_repeats(rows: list[ModelRow]) -> list[ModelRow]:
 def _told_apart(rows: list[ModelRow]) -> list[ModelRow]:
     """Add a fingerprint to labels that two models share, such as a plugin and its edit."""
     for same in grouped(rows, lambda row: (row.label, row.reference)).values():
-        families = grouped(same, lambda row: row.info.family_fingerprint)
-        for family, versions in families.items() if len(same) > 1 else ():
+        if len(same) == 1:
+            continue
+        for family, versions in grouped(same, lambda row: row.info.family_fingerprint).items():
             for row in versions:
                 # One plugin with other modules or libraries is told apart by when it was run.
                 when = f" of {row.info.created[:19].replace('T', ' ')}" if len(versions) > 1 else ""

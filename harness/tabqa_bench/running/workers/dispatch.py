@@ -26,7 +26,6 @@ from tabqa_bench.contracts.errors import TabqaError
 from tabqa_bench.contracts.models import Progress
 from tabqa_bench.contracts.queries import Query
 from tabqa_bench.loading.model_spec import ModelSpec
-from tabqa_bench.loading.user_modules import PLUGIN_FILE_PREFIX, ModuleFile
 from tabqa_bench.messages import progress, say
 from tabqa_bench.running.asking import Breaker, next_batch_size, spread_first
 from tabqa_bench.running.jobs import Job, Variant
@@ -188,7 +187,9 @@ class _Dispatcher:
             files=_plugin_files(spec),
             plugin=None if spec.plugin.distribution else spec.plugin.file.path,
             model_key=model_key(spec, variant.precision),
-            modules={name: file.content for name, file in _users_modules(spec).items()},
+            modules={
+                name: file.content for name, file in spec.registry.user_modules.helpers().items()
+            },
             versions={package: metadata.version(package) for package in MUST_MATCH},
             scratch=variant.entry.scratch,
         )
@@ -205,11 +206,6 @@ def _note(variant: Variant, provenance: Provenance) -> None:
     variant.entry.note(replace(provenance, dependencies=frozenset(moved)))
 
 
-def _users_modules(spec: ModelSpec) -> dict[str, ModuleFile]:
-    loaded = spec.registry.user_modules.loaded()
-    return {name: file for name, file in loaded.items() if not name.startswith(PLUGIN_FILE_PREFIX)}
-
-
 def _plugin_files(spec: ModelSpec) -> dict[str, bytes]:
     """A `--plugin` file, the modules and packages beside it, and any others imported so far."""
     if spec.plugin.distribution:
@@ -217,7 +213,7 @@ def _plugin_files(spec: ModelSpec) -> dict[str, bytes]:
     plugin = spec.plugin.file
     folder = plugin.path.parent
     files = {plugin.path.name: plugin.content}
-    for name, (path, content) in _users_modules(spec).items():
+    for name, (path, content) in spec.registry.user_modules.helpers().items():
         if path.suffix == ".py":
             suffix = "/__init__.py" if path.name == "__init__.py" else ".py"
             files.setdefault(name.replace(".", "/") + suffix, content)
