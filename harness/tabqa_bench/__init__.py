@@ -2,6 +2,7 @@
 
 from tabqa_bench.contracts.errors import TabqaError, UsageError, unknown_name
 from tabqa_bench.contracts.hooks import hookimpl
+from tabqa_bench.contracts.instructions import Instruction
 from tabqa_bench.contracts.jsonl import read_jsonl
 from tabqa_bench.contracts.metrics import Metric, WholeRunMetric
 from tabqa_bench.contracts.models import Context, Estimate, Model, Trainable
@@ -13,7 +14,14 @@ from tabqa_bench.contracts.perturbations import (
     TableChange,
 )
 from tabqa_bench.contracts.queries import Answer, Example, Query
-from tabqa_bench.contracts.questions import ITEM_SEPARATOR, AnswerKind, Question, QuestionList, Task
+from tabqa_bench.contracts.questions import (
+    ITEM_SEPARATOR,
+    AnswerKind,
+    ContrastSet,
+    Question,
+    QuestionList,
+    Task,
+)
 from tabqa_bench.contracts.suites import ALL, Corpus, Sources, Split, Suite
 from tabqa_bench.contracts.table_formats import TableFormat
 from tabqa_bench.contracts.tables import (
@@ -27,24 +35,28 @@ from tabqa_bench.contracts.tables import (
 )
 from tabqa_bench.contracts.text import normalize, printable
 from tabqa_bench.results.reading import Run, find_runs, read_run
-from tabqa_bench.results.records import Prediction, RunInfo, Tally
+from tabqa_bench.results.records import CONSISTENCY, OBEDIENCE, Prediction, RunInfo, Tally
 from tabqa_bench.running.api import run
 
 __all__ = [
     "ALL",
+    "CONSISTENCY",
     "CONTROL",
     "DIAGNOSIS_COLUMNS",
     "ITEM_SEPARATOR",
+    "OBEDIENCE",
     "ROW_LOOKUP",
     "ROW_SEPARATOR",
     "Answer",
     "AnswerKind",
     "Cell",
     "Context",
+    "ContrastSet",
     "Corpus",
     "Diagnosis",
     "Estimate",
     "Example",
+    "Instruction",
     "Metric",
     "Model",
     "Perturbation",

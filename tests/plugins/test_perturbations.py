@@ -28,7 +28,7 @@ QUERY = Query("I have painful joints but not nausea, what is wrong?", TABLE, "Pr
 
 
 def perturbed(name, seed, keeps_answers=ROW_LOOKUP):
-    context = PerturbationContext(Random(seed), ("Prompt: other",), (), keeps_answers)
+    context = PerturbationContext(Random(seed), (Instruction("other"),), (), keeps_answers)
     return perturbations.tabqa_perturbations()[name](QUERY, context)
 
 

@@ -105,7 +105,10 @@ class Trainable(Model):
     """Train one checkpoint for each task, the cross tasks included."""
 
     def training_size(self, available: int, profile: str) -> int:
-        """How many of the `available` examples `fit` wants. Tasks keep their proportions."""
+        """How many of the `available` examples `fit` wants. Tasks keep their proportions.
+
+        If it has a parameter `suggested`, that gets the suite's advice under `quick`, or `None`.
+        """
         return available
 
     def estimate(self, examples: int, questions: int, context: Context) -> Estimate | None:

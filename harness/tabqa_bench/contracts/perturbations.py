@@ -6,6 +6,7 @@ from random import Random
 from typing import Literal, get_args
 
 from tabqa_bench.contracts.errors import UsageError
+from tabqa_bench.contracts.instructions import Instruction
 from tabqa_bench.contracts.queries import Query
 from tabqa_bench.contracts.tables import Table
 
@@ -23,12 +24,19 @@ class PerturbationContext:
 
     rng: Random
     """Seeded from the run's seed, the perturbation's name and the example."""
-    instructions: tuple[str, ...]
-    """The instructions of the suite's tasks whose prompt differs from this query's."""
+    rivals: tuple[Instruction, ...]
+    """The instructions with another prompt: of the query's contrast set, or of other tasks."""
     tables: tuple[Table, ...]
     """Tables to borrow rows from: training tables in training, and the others in testing."""
     keeps_answers: tuple[TableChange, ...]
     """The changes to the table that are known to keep this question's answer."""
+    instruction: Instruction | None = None
+    """The parts of the query's own. `None` if its question came with a whole instruction."""
+
+    @property
+    def instructions(self) -> tuple[str, ...]:
+        """The rivals, as text."""
+        return tuple(map(str, self.rivals))
 
     @property
     def row_lookup(self) -> bool:

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import isfinite
 from random import Random
+from types import MappingProxyType
 from typing import Literal, get_args
 
 from tabqa_bench.contracts.errors import unknown_name
 from tabqa_bench.contracts.perturbations import TableChange
 from tabqa_bench.contracts.tables import Table
-from tabqa_bench.contracts.text import texts_of
+from tabqa_bench.contracts.text import normalize, texts_of
 
 AnswerKind = Literal["text", "number", "label", "list", "free_text"]
 ITEM_SEPARATOR = "|"
@@ -41,6 +42,8 @@ class Question:
     """Text that comes with the table."""
     metadata: Metadata = field(default_factory=dict, hash=False)
     """What `show` slices the scores by. No model sees it."""
+    prompt: str | None = None
+    """Replaces the task's prompt. The worked example is a training question with the same one."""
 
     def __post_init__(self) -> None:
         if type(self.answers) is not tuple or self.kind == "list":
@@ -66,6 +69,31 @@ class Question:
             )
 
 
+@dataclass(frozen=True)
+class ContrastSet:
+    """Questions about one table that differ in one thing, such as the prompt, and in their answers.
+
+    They are always asked together, in training too.
+    """
+
+    questions: tuple[Question, ...]
+
+    def __post_init__(self) -> None:
+        questions = tuple(self.questions)
+        object.__setattr__(self, "questions", questions)
+        if len(questions) < 2 or not all(isinstance(each, Question) for each in questions):
+            raise TypeError(f"A contrast set is two or more Questions, not {questions!r:.80}")
+        if any(each.instruction is not None for each in questions):
+            raise ValueError("In a contrast set, give a question its `prompt`, not `instruction`")
+        if len({each.prompt is None for each in questions}) > 1:
+            raise ValueError("In a contrast set, give a `prompt` to every question or to none")
+        if len({(each.text, each.prompt) for each in questions}) < len(questions):
+            raise ValueError("The questions of a contrast set must differ in text or in prompt")
+        answers = [text for each in questions for text in set(map(normalize, each.answers))]
+        if len(set(answers)) < len(answers):
+            raise ValueError(f"Two questions of a contrast set share an answer: {answers!r:.200}")
+
+
 class _Lists(tuple[str, ...]):
     """Alternatives that are known to be whole lists, as `dataclasses.replace` passes them on."""
 
@@ -89,6 +117,9 @@ class Task(ABC):
     prompt: str = ""
     """The start of the task's instruction. The harness adds a worked example."""
 
+    paraphrases: Mapping[str, Sequence[str]] = MappingProxyType({})
+    """By prompt, other wordings of it, for the `paraphrase` perturbation."""
+
     train_size: int = 1000
     """The most training examples that the task contributes."""
 
@@ -96,7 +127,7 @@ class Task(ABC):
     """The changes to a table that keep its answers. `None` leaves it to the task's own suite."""
 
     @abstractmethod
-    def questions(self, table: Table, rng: Random) -> Iterable[Question]:
+    def questions(self, table: Table, rng: Random) -> Iterable[Question | ContrastSet]:
         """Yield distinct questions lazily, none if the table does not fit the task.
 
         The harness may stop after any of them, so every prefix should be a fair sample.
@@ -113,4 +144,6 @@ class QuestionList:
     train: Sequence[tuple[str, Question]] = ()
     dev: Sequence[tuple[str, Question]] = ()
     keeps_answers: tuple[TableChange, ...] | None = None
+    """As in `Task`."""
+    paraphrases: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """As in `Task`."""

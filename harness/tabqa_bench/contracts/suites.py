@@ -64,6 +64,12 @@ class Corpus:
     """What counts equally in a score: each task, or each question."""
     keeps_answers: tuple[TableChange, ...] = ()
     """The changes to a table that keep the answers of its own tasks, unless a task has its say."""
+    splits: Mapping[str, Split] = field(default_factory=dict)
+    """The suite's own choice for `--split`, whose default is "1"."""
+    groups: Mapping[str, str] = field(default_factory=dict)
+    """In a suite without a split: by task, the group that it is reported in, such as its level."""
+    quick_examples: int | None = None
+    """How many training examples it suggests under `quick`, if the usual few are not enough."""
 
 
 class Suite(ABC):

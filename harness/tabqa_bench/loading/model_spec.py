@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
+from inspect import signature
 from numbers import Integral
 from typing import Any
 
@@ -72,11 +73,13 @@ class ModelSpec:
         """Construct the model, so that whatever is wrong with its options shows."""
         _ = self.reads, self.choices
 
-    def examples_wanted(self, available: int) -> int:
+    def examples_wanted(self, available: int, suggested: int | None = None) -> int:
         """What a trainable model asks for. Offered none, it could not show that it wants any."""
         assert isinstance(self.sample, Trainable)
         with self.blame():
-            wanted = self.sample.training_size(available or 1, self.profile)
+            size = self.sample.training_size
+            advice = {"suggested": suggested} if "suggested" in signature(size).parameters else {}
+            wanted = size(available or 1, self.profile, **advice)
             if not isinstance(wanted, Integral) or wanted < 0:
                 raise TabqaError(f"training_size() must return 0 or more, not {wanted!r}.")
         return int(wanted)

@@ -2,13 +2,14 @@
 
 import heapq
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain
 from random import Random
+from typing import Any, TypeVar
 
 from tabqa_bench.contracts.errors import TabqaError, blame
-from tabqa_bench.contracts.questions import Question, QuestionList, Task
+from tabqa_bench.contracts.questions import ContrastSet, Question, QuestionList, Task
 from tabqa_bench.contracts.tables import Table
 from tabqa_bench.contracts.text import short_hash
 from tabqa_bench.questions.selection import PROFILE_LIMITS
@@ -17,8 +18,27 @@ from tabqa_bench.questions.selection import PROFILE_LIMITS
 MOST_REPEATS = 100
 
 Tables = Mapping[str, Table]
-Drawn = Iterator[tuple[str, Question]]
-"""Questions, each with the id of its table."""
+Together = tuple[Question, ...]
+"""A question on its own, or a whole contrast set."""
+Drawn = Iterator[tuple[str, Together]]
+"""Each with the id of its table."""
+Batch = TypeVar("Batch")
+
+
+def at_most(
+    most: int | None, batches: Iterable[Batch], size: Callable[[Any], int] = len
+) -> Iterator[Batch]:
+    """The first batches, with `most` things in all. None is cut, and the first always fits."""
+    if most == 0:
+        return
+    total = 0
+    for number, batch in enumerate(batches):
+        total += size(batch)
+        if number and most is not None and total > most:
+            return
+        yield batch
+        if total == most:
+            return
 
 
 @dataclass(frozen=True)
@@ -38,42 +58,47 @@ class GeneratedQuestions:
 
     def tested(self, tables: Tables, dev: bool, limit: int | None) -> Drawn:
         """The test or the development part. A smaller limit gives a prefix of a larger one."""
-        return islice(self._spread(tables, "test"), limit)
+        return at_most(limit, self._spread(tables, "test"), _questions_in)
 
     def training(self, tables: Tables, seed: int) -> Drawn:
         """The training part, in an order that the seed decides."""
-        return islice(self._spread(tables, f"train {seed}"), self.train_size)
+        return at_most(self.train_size, self._spread(tables, f"train {seed}"), _questions_in)
 
-    def worked_example(self, tables: Tables) -> Question | None:
-        """A training question for the instruction."""
-        return next(
-            (q for table in tables.values() for q in self._distinct(table, "example")), None
-        )
+    def worked_examples(self, tables: Tables) -> Iterator[Question]:
+        """Training questions for the instructions."""
+        for table in tables.values():
+            yield from chain.from_iterable(self._distinct(table, "example"))
 
     def _spread(self, tables: Tables, salt: str) -> Drawn:
         """One question from each table in turn, so that few questions cover many tables."""
         order = sorted(tables, key=lambda id: short_hash(f"{salt} {self.name} {tables[id].digest}"))
         turns = deque((id, self._distinct(tables[id], salt)) for id in order)
         while turns:
-            table_id, questions = turns.popleft()
-            if question := next(questions, None):
-                yield table_id, question
-                turns.append((table_id, questions))
+            table_id, rest = turns.popleft()
+            if together := next(rest, None):
+                yield table_id, together
+                turns.append((table_id, rest))
 
-    def _distinct(self, table: Table, salt: str) -> Iterator[Question]:
-        seen: set[str] = set()
+    def _distinct(self, table: Table, salt: str) -> Iterator[Together]:
+        seen: set[tuple[str, str | None]] = set()
         repeats = 0
         rng = Random(f"{salt} {self.name} {table.digest}")
         with blame(f"Task {self.name}"):
-            for question in self.task.questions(table, rng):
-                if not isinstance(question, Question):
-                    raise TabqaError(f"it must yield Question objects, not {question!r:.80}.")
-                if question.text not in seen:
-                    seen.add(question.text)
+            for made in self.task.questions(table, rng):
+                if not isinstance(made, Question | ContrastSet):
+                    raise TabqaError(f"it must yield Question objects, not {made!r:.80}.")
+                together = (made,) if isinstance(made, Question) else made.questions
+                keys = [(question.text, question.prompt) for question in together]
+                if seen.isdisjoint(keys):
+                    seen.update(keys)
                     repeats = 0
-                    yield question
+                    yield together
                 elif (repeats := repeats + 1) == MOST_REPEATS:
                     return
+
+
+def _questions_in(drawn: tuple[str, Together]) -> int:
+    return len(drawn[1])
 
 
 @dataclass(frozen=True)
@@ -96,7 +121,7 @@ class WrittenQuestions:
             return questions
         turns: Counter[str] = Counter()
 
-        def turn(drawn: tuple[str, Question]) -> tuple[int, str]:
+        def turn(drawn: tuple[str, Together]) -> tuple[int, str]:
             turns[drawn[0]] += 1
             return turns[drawn[0]], short_hash(drawn[0])
 
@@ -106,9 +131,9 @@ class WrittenQuestions:
         rng = Random(f"train {seed} {self.name}")
         return iter(sorted(self._checked(self.task.train, tables), key=lambda _: rng.random()))
 
-    def worked_example(self, tables: Tables) -> Question | None:
+    def worked_examples(self, tables: Tables) -> Iterator[Question]:
         # Written questions share no template, so one without its table would show nothing.
-        return None
+        return iter(())
 
     def _checked(self, questions: Iterable[tuple[str, Question]], tables: Tables) -> Drawn:
         with blame(f"Task {self.name}"):
@@ -117,7 +142,7 @@ class WrittenQuestions:
                     case (table_id, Question() as question):
                         if table_id not in tables:
                             raise TabqaError(f"its part of the corpus has no table {table_id!r}.")
-                        yield table_id, question
+                        yield table_id, (question,)
                     case _:
                         raise TabqaError(f"it must list (table id, Question), not {drawn!r:.80}.")
 

@@ -49,6 +49,8 @@ def optional_fields(asked: Asked) -> dict[str, Any]:
         fields["passages"] = asked.query.passages
     if question.metadata:
         fields["metadata"] = dict(question.metadata)
+    if asked.item.contrast_set:
+        fields["contrast_set"] = asked.item.contrast_set
     return fields
 
 

@@ -4,7 +4,7 @@ from dataclasses import fields
 from typing import get_args
 
 from tabqa_bench.contracts.errors import TabqaError, UsageError, blame, unknown_name
-from tabqa_bench.contracts.suites import Average, Corpus, Sources
+from tabqa_bench.contracts.suites import ALL, Average, Corpus, Sources
 from tabqa_bench.contracts.tables import Table
 from tabqa_bench.loading.registry import Registry
 from tabqa_bench.messages import say
@@ -76,6 +76,12 @@ def _load(registry: Registry, name: str, sources: Sources) -> Corpus:
             raise unknown_name("average", corpus.average, get_args(Average))
         if both := corpus.tasks.keys() & corpus.written.keys():
             raise UsageError(f"{min(both)!r} names both a generated task and a written one.")
+        if sum(map(bool, (corpus.split, corpus.splits, corpus.groups))) > 1:
+            raise UsageError("a Corpus takes one of split, splits and groups.")
+        if corpus.groups and (left := {*corpus.tasks, *corpus.written} - set(corpus.groups)):
+            raise UsageError(f"its groups leave out the task {min(left)!r}.")
+        if taken := {"iid", "cross", ALL}.intersection(corpus.groups.values()):
+            raise UsageError(f"a group of its own cannot be called {min(taken)!r}.")
     return corpus
 
 
@@ -83,9 +89,13 @@ def _on_split(
     registry: Registry, selection: Selection, name: str, corpus: Corpus, split: str
 ) -> QuestionSet:
     """A plugin's split names generated tasks, so it applies only where such tasks are used."""
+    if corpus.splits:
+        if split not in corpus.splits:
+            raise unknown_name(f"split of {name}", split, corpus.splits)
+        return QuestionSet(registry, selection, name, corpus, split)
     lists_its_training = any(task.train for task in corpus.written.values())
     generates = not corpus.written or (corpus.train and not lists_its_training)
-    if generates and not corpus.split:
+    if generates and not (corpus.split or corpus.groups):
         questions = QuestionSet(registry, selection, name, corpus, split)
         # The user did not choose the default, and it may ask nothing of a suite's own tables.
         if split != DEFAULT_SPLIT or corpus.written or not corpus.tasks or questions.split_fits():

@@ -1,11 +1,13 @@
 """Applying perturbations. The result depends on nothing but the item, the name and the seed."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from random import Random
 from typing import NamedTuple
 
 from tabqa_bench.contracts.errors import TabqaError, blamed
+from tabqa_bench.contracts.instructions import Instruction
 from tabqa_bench.contracts.perturbations import CONTROL, PerturbationContext
 from tabqa_bench.contracts.queries import Query
 from tabqa_bench.contracts.table_formats import TABLE_WRITERS
@@ -43,19 +45,35 @@ def perturbed(
     # Under --dev, not even a borrowed row comes from a test table.
     tables = tuple((corpus.train if training else {**corpus.dev, **questions.tables}).values())
     functions = {n: questions.registry.get("perturbation", n) for n in names if n != CONTROL}
-    rivals, keeps_answers = cache(questions.rival_instructions), cache(questions.keeps_answers)
+    keeps_answers = cache(questions.keeps_answers)
     for item in items:
         for name in names:
             if name == CONTROL:
                 yield Asked(item, name, item.query)
                 continue
             rng = Random(f"{seed} {name} {item.id}".encode(errors="surrogatepass"))
-            context = PerturbationContext(rng, rivals(item.task), tables, keeps_answers(item.task))
+            parts = None
+            if item.question.instruction is None:
+                parts = questions.instructions(item.task).of(item.question)
+            rivals, keeps = questions.rivals(item), keeps_answers(item.task)
+            context = PerturbationContext(rng, rivals, tables, keeps, parts)
             try:
                 query = _checked(functions[name](item.query, context))
             except (Exception, SystemExit) as error:
                 raise blamed(f"Perturbation {name}, on task {item.task}", error) from error
             yield Asked(item, name, query)
+
+
+def swapped_answers(asked: Asked) -> tuple[str, ...]:
+    """What a sibling's prompt asks for, if the perturbation has put it in place of the item's."""
+    item, _, query = asked
+    if not item.siblings or replace(query, instruction=item.query.instruction) != item.query:
+        return ()
+    # One prompt may start with another, so the longest that fits is the one that was given.
+    for question in sorted((item.question, *item.siblings), key=lambda q: -len(q.prompt or "")):
+        if question.prompt and query.instruction.startswith(str(Instruction(question.prompt))):
+            return () if question is item.question else question.answers
+    return ()
 
 
 def _checked(query: object) -> Query:

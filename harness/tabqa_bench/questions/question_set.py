@@ -1,12 +1,13 @@
 """One split of a suite: its tasks, their instructions, and the items that are asked."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from tabqa_bench.contracts.errors import UsageError, unknown_name
+from tabqa_bench.contracts.instructions import Instruction
 from tabqa_bench.contracts.perturbations import ROW_LOOKUP, TableChange
 from tabqa_bench.contracts.queries import Query
 from tabqa_bench.contracts.questions import Question
@@ -20,6 +21,7 @@ from tabqa_bench.questions.drawing import (
     TaskQuestions,
     WrittenQuestions,
 )
+from tabqa_bench.questions.instructions import TaskInstructions
 from tabqa_bench.questions.selection import Selection
 
 
@@ -31,6 +33,10 @@ class Item(NamedTuple):
     table_id: str
     question: Question
     query: Query
+    contrast_set: str | None = None
+    """The id of the first item of its contrast set, if it is in one."""
+    siblings: tuple[Question, ...] = ()
+    """The other questions of that set that have its very text, and so differ only in prompt."""
 
 
 class QuestionSet:
@@ -59,9 +65,11 @@ class QuestionSet:
             **{name: WrittenQuestions(name, task) for name, task in corpus.written.items()},
         }
         self._plugin_tasks = dict.fromkeys(registry.names("task"))
-        self._instructions: dict[str, str] = {}
-        self._rival_instructions: dict[str, tuple[str, ...]] = {}
-        self.split: Split | None = registry.get("split", split_name) if split_name else corpus.split
+        self._instructions: dict[str, TaskInstructions] = {}
+        self._rivals: dict[str, tuple[Instruction, ...]] = {}
+        self.split: Split | None = corpus.split
+        if split_name:
+            self.split = corpus.splits.get(split_name) or registry.get("split", split_name)
         if self.split and (both := set(self.split.train) & set(self.split.cross)):
             raise UsageError(f"The split has the task {min(both)!r} as both train and cross.")
 
@@ -99,9 +107,9 @@ class QuestionSet:
         return self.selection.limit or self.profile_limit
 
     def group(self, task: str) -> str:
-        """`iid` for a task that the split trains on, `cross` for another, and `all` without one."""
+        """`iid` if the split trains on the task, or `cross`. Without one, the suite's or `all`."""
         if not (self.split and self._split_divides_the_test):
-            return ALL
+            return self.corpus.groups.get(task, ALL)
         return "iid" if task in self.split.train else "cross"
 
     def task(self, name: str) -> TaskQuestions:
@@ -114,11 +122,12 @@ class QuestionSet:
         return self.own_tasks[name]
 
     def items(self, most_per_task: int | None = None) -> Iterator[Item]:
-        """The test questions, task by task."""
+        """The test questions, task by task. In `most_per_task`, a contrast set counts as one."""
         ids: set[str] = set()
         repeats: Counter[str] = Counter()
         for task in self.tasks:
-            for item in self._items(task, islice(self._tested(task), most_per_task), self.tables):
+            drawn = islice(self._tested(task), most_per_task)
+            for item in chain.from_iterable(self._items(task, drawn, self.tables)):
                 if item.id not in ids:
                     ids.add(item.id)
                     yield item
@@ -132,8 +141,8 @@ class QuestionSet:
         """Whether any task of the split has a question on these tables."""
         return any(next(self._tested(name), None) for name in self._in_split)
 
-    def training_items(self, task: str, seed: int) -> Iterator[Item]:
-        """A task's training questions."""
+    def training_items(self, task: str, seed: int) -> Iterator[list[Item]]:
+        """A task's training questions, each alone or with the rest of its contrast set."""
         tables = self.corpus.train
         return self._items(task, self.task(task).training(tables, seed), tables)
 
@@ -146,24 +155,21 @@ class QuestionSet:
             raise unknown_name("change in `keeps_answers`:", change, ROW_LOOKUP)
         return tuple(change for change in ROW_LOOKUP if change in declared)
 
-    def instruction(self, task: str) -> str:
-        """The paper's form: the prompt, then one worked example from a training table."""
+    def instructions(self, task: str) -> TaskInstructions:
         if task not in self._instructions:
-            questions = self.task(task)
-            parts = [f"Prompt: {questions.task.prompt}"] if questions.task.prompt else []
-            if example := questions.worked_example(self.corpus.train):
-                stop = "" if example.text.endswith((".", "?", "!")) else "."
-                parts.append(f"Question: {example.text}{stop} Answer: {example.answers[0]}")
-            self._instructions[task] = " ".join(parts)
+            self._instructions[task] = TaskInstructions(self.task(task), self.corpus.train)
         return self._instructions[task]
 
-    def rival_instructions(self, task: str) -> tuple[str, ...]:
-        """Those of the suite's own tasks whose prompt differs from this one's."""
-        prompt = self.task(task).task.prompt
-        if prompt not in self._rival_instructions:
-            rivals = (name for name, own in self.own_tasks.items() if own.task.prompt != prompt)
-            self._rival_instructions[prompt] = tuple(map(self.instruction, rivals))
-        return self._rival_instructions[prompt]
+    def rivals(self, item: Item) -> tuple[Instruction, ...]:
+        """The instructions of its siblings, or else of the suite's tasks with another prompt."""
+        own = self.instructions(item.task)
+        if item.siblings:
+            return tuple(map(own.of, item.siblings))
+        prompt = own.of(item.question).prompt
+        if prompt not in self._rivals:
+            usual = (self.instructions(name).usual for name in self.own_tasks)
+            self._rivals[prompt] = tuple(each for each in usual if each.prompt != prompt)
+        return self._rivals[prompt]
 
     @property
     def _in_split(self) -> tuple[str, ...]:
@@ -179,13 +185,29 @@ class QuestionSet:
         limit = self.selection.limit or questions.default_limit(self.selection.profile)
         return questions.tested(self.tables, self.selection.dev, limit)
 
-    def _items(
-        self, task: str, drawn: Iterable[tuple[str, Question]], tables: Tables
-    ) -> Iterator[Item]:
-        usual = self.instruction(task)
-        for table_id, question in drawn:
-            table, text = tables[table_id], question.text
-            name = question.id or f"{task}-{short_hash(f'{table_id} {table.digest} {text}')}"
-            instruction = usual if question.instruction is None else question.instruction
-            query = Query(text, table, instruction, question.passages, None)
-            yield Item(name, task, table_id, question, query)
+    def _items(self, task: str, drawn: Drawn, tables: Tables) -> Iterator[list[Item]]:
+        instructions = self.instructions(task)
+        usual = str(instructions.usual)
+        for table_id, together in drawn:
+            table, items = tables[table_id], []
+            for question in together:
+                text, instruction = question.text, question.instruction
+                if instruction is None:
+                    instruction = (
+                        usual if question.prompt is None else str(instructions.of(question))
+                    )
+                content = f"{table_id} {table.digest} {text}{question.prompt or ''}"
+                name = question.id or f"{task}-{short_hash(content)}"
+                query = Query(text, table, instruction, question.passages, None)
+                items.append(Item(name, task, table_id, question, query))
+            yield _as_contrast_set(items) if len(items) > 1 else items
+
+
+def _as_contrast_set(items: list[Item]) -> list[Item]:
+    def siblings(own: Question) -> tuple[Question, ...]:
+        others = (item.question for item in items if item.question is not own)
+        return tuple(other for other in others if other.text == own.text)
+
+    return [
+        item._replace(contrast_set=items[0].id, siblings=siblings(item.question)) for item in items
+    ]

@@ -12,7 +12,7 @@ from tabqa_bench.contracts.perturbations import CONTROL
 from tabqa_bench.contracts.queries import Answer
 from tabqa_bench.contracts.tables import Table
 from tabqa_bench.questions.export import optional_fields
-from tabqa_bench.questions.perturbing import Asked
+from tabqa_bench.questions.perturbing import Asked, swapped_answers
 from tabqa_bench.questions.question_set import QuestionSet
 from tabqa_bench.results.reading import Run
 from tabqa_bench.results.records import Prediction, RunInfo
@@ -123,6 +123,8 @@ def _record(asked: Asked, answer: Answer, group: str, reads: Sequence[str]) -> P
         record["answer_row"] = row + 1
     if answer.text and (row := table.row_named(answer.text)) is not None:
         record["predicted_row"] = row + 1
+    if swapped := swapped_answers(asked):
+        record["swapped_answers"] = swapped
     if "instruction" in reads:
         record["instruction"] = query.instruction
     if type(table) is not Table or (query.table_format and "table_format" in reads):

@@ -13,6 +13,11 @@ SCORES_FILE = "scores.jsonl"
 PREDICTIONS_FILE = "predictions.jsonl"
 TABLES_FILE = "tables.jsonl"
 
+CONSISTENCY = "consistency"
+"""The share of contrast sets in which every answer is right."""
+OBEDIENCE = "obedience"
+"""The share of answers that are right for the prompt which a perturbation swapped in."""
+
 Count = Annotated[int, Meta(ge=0, le=10**15)]
 Amount = Annotated[float, Meta(ge=-1e15, le=1e15)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -48,6 +53,10 @@ class Prediction(TypedDict):
     labels: NotRequired[list[str]]
     passages: NotRequired[list[str]]
     metadata: NotRequired[dict[str, Any]]
+    contrast_set: NotRequired[str]
+    """The same for all the questions of one."""
+    swapped_answers: NotRequired[list[str]]
+    """Those of the question whose prompt a perturbation gave to this one."""
     instruction: NotRequired[str]
     """As the model saw it; absent if the model does not read instructions."""
     table_text: NotRequired[str]
@@ -81,7 +90,7 @@ class Tally:
     correct: list[Count]
     errors: Count
     metrics: dict[str, Share]
-    """Each metric's value on the task."""
+    """Each metric's value on the task, and `CONSISTENCY` and `OBEDIENCE` where they apply."""
     scores: list[Amount]
     """The ranking metric, added up over each table's questions. A whole-run metric has no such
     sums, and gets the jackknife's pseudo-values: they have its value and its variance."""

@@ -12,7 +12,7 @@ from tabqa_bench.contracts.tables import Table
 from tabqa_bench.contracts.text import short_hash
 from tabqa_bench.loading.registry import Registry
 from tabqa_bench.results.metrics import CheckedMetric, Value
-from tabqa_bench.results.records import Pooled, Prediction, Tally
+from tabqa_bench.results.records import CONSISTENCY, OBEDIENCE, Pooled, Prediction, Tally
 
 MOST_REMEMBERED = 1 << 14
 Values = tuple[Value, ...]
@@ -28,6 +28,14 @@ class _TaskCount:
     correct: Counter[str] = field(default_factory=Counter)
     values: Counter[Values] = field(default_factory=Counter)
     errors: int = 0
+    wholly_right: dict[str, bool] = field(default_factory=dict)
+    """By contrast set."""
+    obeyed: Counter[bool] = field(default_factory=Counter)
+
+    def contrasts(self) -> dict[str, float]:
+        """What only contrast sets can show."""
+        counts = {CONSISTENCY: Counter(self.wholly_right.values()), OBEDIENCE: self.obeyed}
+        return {name: round(n[True] / n.total(), 6) for name, n in counts.items() if n}
 
     def cells(self) -> list[Counter[Value]]:
         return [self.by_table[table] for table in sorted(self.by_table)]
@@ -51,7 +59,8 @@ class Scorer:
 
     def add(self, record: Prediction, table: Table) -> None:
         """Set the record's `correct` and `score`, and count it."""
-        values, record["correct"], record["score"] = self._judge(record, table)
+        answers = record.get("answers") or [record["answer"]]
+        values, record["correct"], record["score"] = self._judge(record, answers, table)
         counts = self._counts[record["perturbation"]]
         if (count := counts.get(record["task"])) is None:
             count = counts[record["task"]] = _TaskCount(record["task"], record["group"])
@@ -61,6 +70,10 @@ class Scorer:
         count.values[values] += 1
         if "error" in record:
             count.errors += 1
+        if name := record.get("contrast_set"):
+            count.wholly_right[name] = count.wholly_right.get(name, True) and record["correct"]
+        if swapped := record.get("swapped_answers"):
+            count.obeyed[self._judge(record, swapped, table)[1]] += 1
 
     def tallies(self, trained_tasks: Set[str]) -> list[Tally]:
         """The counts so far."""
@@ -78,7 +91,7 @@ class Scorer:
                     asked=[cell.total() for cell in cells],
                     correct=[count.correct[table] for table in tables],
                     errors=count.errors,
-                    metrics=_overall(self._metrics, count.values),
+                    metrics=count.contrasts() | _overall(self._metrics, count.values),
                     scores=_rounded(self.ranking.sums(cells)),
                     pooled=pooled.get(task, {}),
                 )
@@ -98,11 +111,10 @@ class Scorer:
             "errors": sum(tally.errors for tally in tallies),
         }
 
-    def _judge(self, record: Prediction, table: Table) -> tuple[Values, bool, float]:
-        prediction, answers = (
-            record["prediction"],
-            tuple(record.get("answers") or [record["answer"]]),
-        )
+    def _judge(
+        self, record: Prediction, right: Sequence[str], table: Table
+    ) -> tuple[Values, bool, float]:
+        prediction, answers = record["prediction"], tuple(right)
         kind, labels = record.get("kind", "text"), tuple(record.get("labels", ()))
         # By digest, because a perturbation may make a large table for every question.
         key = prediction, answers, kind, labels, table.digest

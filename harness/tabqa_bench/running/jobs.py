@@ -103,7 +103,7 @@ class Job:
         training = Training(
             self.questions.trains_on, tasks, self.seed, None, self.train_perturbation
         )
-        wanted = self.spec.examples_wanted(training.available)
+        wanted = self.spec.examples_wanted(training.available, training.suggested)
         training = replace(training, size=min(wanted, training.available))
         digest, count = examples_digest(training.examples(), self.spec.reads)
         if wanted and not count:

@@ -32,7 +32,7 @@ class Board:
         cells = {name: (tally.tables, tally.asked) for name, tally in self.tasks.items()}
         self.questions = Questions(cells, self.info.average)
         members = grouped(self.tasks, lambda task: self.tasks[task].group)
-        self.groups = {name: members[name] for name in sorted(members, key=lambda g: g != "iid")}
+        self.groups = {name: members[name] for name in sorted(members, key=_group_order)}
         scoped = {ALL: list(self.tasks)} | self.groups
         self.scopes = {name: self.questions.mean_of(tasks, name) for name, tasks in scoped.items()}
         versions = {pair for run in runs for pair in run.info.perturbation_fingerprints.items()}
@@ -46,7 +46,7 @@ class Board:
 
     @property
     def has_groups(self) -> bool:
-        """Whether a split divides its tasks into `iid` and `cross`."""
+        """Whether its tasks are divided: by a split into `iid` and `cross`, or by the suite."""
         return ALL not in self.groups
 
     @cached_property
@@ -56,8 +56,10 @@ class Board:
     @cached_property
     def metrics(self) -> set[str]:
         """The names of all metrics that any row has."""
-        tallies = (tally for row in self.rows for tally in row.under()[0].tallies.values())
-        return {name for tally in tallies for name in tally.metrics}
+        scores = (each for row in self.rows for each in next(iter(row.seeds.values())).values())
+        return {
+            name for each in scores for tally in each.tallies.values() for name in tally.metrics
+        }
 
     def metric(
         self, row: ModelRow, name: str, group: str, perturbation: str = CONTROL
@@ -176,6 +178,10 @@ def boards_of(runs: Iterable[Run]) -> list[Board]:
                 "again, which reuses their cached answers."
             )
     return boards
+
+
+def _group_order(group: str) -> tuple[bool, str]:
+    return group != "iid", natural(group)
 
 
 def _shape(tally: Tally) -> tuple[str, str, int, int]:

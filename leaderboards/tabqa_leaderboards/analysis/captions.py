@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tabqa_bench import Run, RunInfo, UsageError
+from tabqa_bench import CONSISTENCY, OBEDIENCE, Run, RunInfo, UsageError
 from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.matching import SCORE_AGAIN
 from tabqa_leaderboards.analysis.naming import questions_profile
@@ -101,6 +101,9 @@ def report(sheets: list[Sheet], boards: Sequence[Board], notes: Iterable[str] = 
     """The sheets, with the notes that they share."""
     rows = [row for board in boards for row in board.rows]
     single = [board.questions.table_count == 1 for board in boards]
+    headings = [
+        (each.heading.text, each.heading.detail) for sheet in sheets for each in sheet.columns
+    ]
     applies = {
         INTERVALS: not all(single),
         ONE_TABLE: any(single),
@@ -115,6 +118,12 @@ def report(sheets: list[Sheet], boards: Sequence[Board], notes: Iterable[str] = 
         ),
         "A question on which the model failed is an error, and counts as wrong.": any(
             row.errors for row in rows
+        ),
+        f"{CONSISTENCY}: the share of contrast sets in which every answer is right.": any(
+            CONSISTENCY in heading for heading in headings
+        ),
+        f"{OBEDIENCE}: the share of answers that are right for the prompt that was swapped in.": any(
+            OBEDIENCE in heading for heading in headings
         ),
         "ref: a reference run that ships with tabqa-bench.": any(row.reference for row in rows),
     }

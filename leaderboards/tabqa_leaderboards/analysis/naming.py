@@ -55,8 +55,10 @@ def source(info: RunInfo) -> str:
 
 
 def setting(info: RunInfo) -> str:
-    """The suite, with the split and the profile where they make a difference."""
+    """The suite, with its revision, the split and the profile where they make a difference."""
     parts = [source(info)]
+    if info.suite_revision not in (None, "1"):
+        parts.append(f"revision {info.suite_revision}")
     if info.split:
         parts.append(f"split {info.split}")
     if profile := questions_profile(info):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from tabqa_bench import ALL, CONTROL, TabqaError, UsageError, unknown_name
+from tabqa_bench import ALL, CONSISTENCY, CONTROL, OBEDIENCE, TabqaError, UsageError, unknown_name
 from tabqa_leaderboards.analysis import captions
 from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.naming import in_usual_order
@@ -78,6 +78,8 @@ def best_first(board: Board) -> list[ModelRow]:
 
 def by_model(board: Board, metrics: Sequence[str], beside: Additions | None) -> Sheet:
     rows = best_first(board)
+    if CONSISTENCY in board.metrics:
+        metrics = list(dict.fromkeys([CONSISTENCY, *metrics]))
     places = ranks([row.sample(board.scopes[ALL]) for row in rows])
     lines = [
         {"rank": plain(rank)} | _model_line(board, row, metrics)
@@ -93,6 +95,11 @@ def by_model(board: Board, metrics: Sequence[str], beside: Additions | None) -> 
         column("questions_per_second", "q/s"),
         *(extra(f"{group}_{name}", name, group) for name in metrics for group in board.groups),
         *(extra(f"change_{name}", name, "change") for name in names),
+        *(
+            extra(f"{OBEDIENCE}_{name}", name, OBEDIENCE)
+            for name in names
+            if any(f"{OBEDIENCE}_{name}" in line for line in lines)
+        ),
     ]
     sheet = Sheet(captions.title(board), columns, lines, captions.context(board))
     mark_significant(sheet.cells())
@@ -126,6 +133,8 @@ def _model_line(board: Board, row: ModelRow, metrics: Sequence[str]) -> dict[str
         }
     for name in row.perturbations:
         line[f"change_{name}"] = captions.change_of(row, board.scopes[ALL], name)
+        if (obeyed := board.metric(row, OBEDIENCE, ALL, name)) is not None:
+            line[f"{OBEDIENCE}_{name}"] = plain(obeyed, ".3f")
     infos = [scores.run.info for scores in row.under()]
     seconds = _mean(info.train_seconds for info in infos)
     speed = _mean(info.questions_per_second for info in infos)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tabqa_bench import ALL, CONTROL, Run, RunInfo, TabqaError, UsageError
+from tabqa_bench import CONTROL, Run, RunInfo, TabqaError, UsageError
 from tabqa_leaderboards.analysis.boards import Board, boards_of
 from tabqa_leaderboards.analysis.captions import count
 from tabqa_leaderboards.analysis.naming import grouped
 from tabqa_leaderboards.analysis.rows import ModelRow
 from tabqa_leaderboards.analysis.statistics import Interval, Questions, Sample, Scope, score
-from tabqa_leaderboards.paper.published import MODELS, SPLITS, covers
+from tabqa_leaderboards.paper.published import GROUP_SIZES, MODELS, SPLITS, covers
 
 
 def split_of(info: RunInfo) -> str:
@@ -22,9 +22,9 @@ def split_of(info: RunInfo) -> str:
 def in_grid(run: Run) -> bool:
     """Whether the report has a place for the run."""
     info = run.info
-    has_groups = run.tallies[0].group != ALL
+    has_split = run.tallies[0].group in GROUP_SIZES
     is_plain = info.model in MODELS and not info.train_perturbation
-    return has_groups and is_plain and split_of(info) in SPLITS
+    return has_split and is_plain and split_of(info) in SPLITS
 
 
 class PaperGrid:

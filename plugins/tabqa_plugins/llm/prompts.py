@@ -4,19 +4,18 @@ from dataclasses import replace
 
 from tabqa_bench import Query, TableFormat
 
-ASK_DIAGNOSIS = "Which Diagnosis in the table fits? Reply with its name only."
-ASK_ANYTHING = "Reply with the answer only."
+# It says nothing of the task: that is for the instruction, which may ask for a sign or a count.
+REQUEST = "Reply with the answer only."
 
 
 def prompt(query: Query, table_format: TableFormat) -> str:
     """The table comes first, so that questions on one table share the start of their prompts."""
-    request = ASK_DIAGNOSIS if query.table.has_diagnoses else ASK_ANYTHING
     parts = [
         opening(query, table_format),
         *query.passages,
         f"Instruction: {query.instruction}" if query.instruction.strip() else "",
         "Now answer this question about the table.\n"
-        f"Question: {query.question}\n{request}\nAnswer:",
+        f"Question: {query.question}\n{REQUEST}\nAnswer:",
     ]
     return "\n\n".join(filter(None, parts))
 

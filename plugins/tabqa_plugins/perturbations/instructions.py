@@ -1,9 +1,9 @@
-"""Perturbations that replace the whole instruction."""
+"""Perturbations that change the instruction, or one of its two parts."""
 
 import string
 from dataclasses import replace
 
-from tabqa_bench import PerturbationContext, Query, UsageError
+from tabqa_bench import Instruction, PerturbationContext, Query, UsageError
 from tabqa_plugins.perturbations.chance import pick, shuffled
 
 # Everyday words that say nothing of medicine or tables.
@@ -17,10 +17,26 @@ WORDS = (  # noqa: SIM905
 
 
 def mismatched(query: Query, context: PerturbationContext) -> Query:
-    """The instruction of a task whose prompt differs."""
-    if not context.instructions:
-        raise UsageError("this suite has no task with another prompt.")
-    return replace(query, instruction=pick(context.instructions, context.rng))
+    """The instruction of a question whose prompt differs."""
+    return replace(query, instruction=str(_rival(context)))
+
+
+def mismatched_prompt(query: Query, context: PerturbationContext) -> Query:
+    """Another prompt, with the right worked example."""
+    return _with(query, _rival(context).prompt, _parts(context).example)
+
+
+def mismatched_example(query: Query, context: PerturbationContext) -> Query:
+    """The right prompt, with the worked example of another."""
+    return _with(query, _parts(context).prompt, _rival(context).example)
+
+
+def paraphrase(query: Query, context: PerturbationContext) -> Query:
+    """The prompt in other words, which should cost nothing."""
+    own = context.instruction
+    if not (own and own.paraphrases):
+        raise UsageError("its prompt has no other wording. A task lists them in `paraphrases`.")
+    return _with(query, pick(own.paraphrases, context.rng), own.example)
 
 
 def repeat(query: Query, context: PerturbationContext) -> Query:
@@ -42,3 +58,30 @@ def random_words(query: Query, context: PerturbationContext) -> Query:
 def no_instruction(query: Query, context: PerturbationContext) -> Query:
     """No instruction at all."""
     return replace(query, instruction="")
+
+
+def no_prompt(query: Query, context: PerturbationContext) -> Query:
+    """The worked example alone."""
+    return _with(query, "", _parts(context).example)
+
+
+def no_example(query: Query, context: PerturbationContext) -> Query:
+    """The prompt alone."""
+    return _with(query, _parts(context).prompt, "")
+
+
+def _rival(context: PerturbationContext) -> Instruction:
+    if not context.rivals:
+        raise UsageError("this suite has no task with another prompt.")
+    return pick(context.rivals, context.rng)
+
+
+def _parts(context: PerturbationContext) -> Instruction:
+    own = context.instruction
+    if not (own and own.prompt and own.example):
+        raise UsageError("it needs an instruction that is made of a prompt and a worked example.")
+    return own
+
+
+def _with(query: Query, prompt: str, example: str) -> Query:
+    return replace(query, instruction=str(Instruction(prompt, example)))

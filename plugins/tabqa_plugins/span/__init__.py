@@ -58,9 +58,10 @@ class Mtm(SpanModel, Trainable):
             "batch_size": batch_size,
             "examples": examples,
         }
-        self._changes = {name: value for name, value in given.items() if value is not None}
+        self._examples = examples
+        changes = {name: value for name, value in given.items() if value is not None}
         self._recipes = {
-            profile: replace(recipe, **self._changes)  # type: ignore[arg-type]
+            profile: replace(recipe, **changes)  # type: ignore[arg-type]
             for profile, recipe in RECIPES.items()
         }
 
@@ -73,12 +74,16 @@ class Mtm(SpanModel, Trainable):
         return Weights(self.recipe.backbone)
 
     def defaults(self) -> Mapping[str, object]:
-        return asdict(RECIPES[self.profile])
+        # The number of examples has no one default: a suite may suggest another.
+        return asdict(RECIPES[self.profile]) | {"examples": None}
 
     def revision(self) -> str:
         return self.backbone.revision
 
-    def training_size(self, available: int, profile: str) -> int:
+    def training_size(self, available: int, profile: str, suggested: int | None = None) -> int:
+        return self._examples or suggested or self._usual_size(available)
+
+    def _usual_size(self, available: int) -> int:
         return self.recipe.examples or available
 
     def fit(self, examples: Sequence[Example], context: Context) -> None:
@@ -110,13 +115,9 @@ class Stm(Mtm):
 
     per_task = True
 
-    def defaults(self) -> Mapping[str, object]:
-        # The recipe's examples are shared among the tasks, whereas the option's are for each.
-        return {**super().defaults(), "examples": None}
-
-    def training_size(self, available: int, profile: str) -> int:
-        if self.recipe.examples is None or "examples" in self._changes:
-            return super().training_size(available, profile)
+    def _usual_size(self, available: int) -> int:
+        if self.recipe.examples is None:
+            return available
         # What the multi-task model sees of this task, so that the two can be compared.
         share = round(self.recipe.examples * available / PAPER_SPLIT_EXAMPLES)
         return max(FEWEST_TASK_EXAMPLES, share)

@@ -25,6 +25,10 @@ class Term(TypedDict):
     """All of its exact layperson synonyms."""
     phrases: dict[str, list[str]]
     """Those that the `lay` suite may use, by part."""
+    traits: list[str]
+    """From traits.tsv: who can have it, or say so."""
+    twins: list[str]
+    """From twins.tsv: the names of the sets of near twins that it is in."""
 
 
 @cache
@@ -32,6 +36,25 @@ def ontology() -> dict[str, Term]:
     """The bundled terms, by their normalized labels."""
     terms: dict[str, Term] = read_data("terms.json")
     return terms
+
+
+@cache
+def _possible_symptoms() -> dict[str, list[int]]:
+    numbers: dict[str, list[int]] = read_data("diseases.json")
+    return numbers
+
+
+@lru_cache(maxsize=1 << 16)
+def may_have(disease: str, symptom: str) -> bool:
+    """Whether Orphanet gives the disease this symptom or a related one, shown in a table or not."""
+    term = ontology().get(normalize(symptom))
+    if term is None:
+        return False
+    return term_number(term["id"]) in _possible_symptoms().get(normalize(disease), ())
+
+
+def term_number(id: str) -> int:
+    return int(id.removeprefix("HP:"))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -50,6 +73,17 @@ def _spaced(text: str) -> str:
     return f" {' '.join(words(text))} "
 
 
+def nested_words(first: str, second: str) -> bool:
+    """Whether one has all the words of the other, in any order."""
+    shorter, longer = sorted((_word_set(first), _word_set(second)), key=len)
+    return bool(shorter) and shorter <= longer
+
+
+@lru_cache(maxsize=1 << 16)
+def _word_set(text: str) -> frozenset[str]:
+    return frozenset(words(text))
+
+
 def runs(text: Words, lengths: Iterable[int]) -> Iterator[Words]:
     """Every run of neighbouring words that has one of the lengths."""
     return (text[at : at + size] for size in lengths for at in range(len(text) - size + 1))
@@ -65,7 +99,10 @@ def ancestors(key: str) -> Sequence[str]:
 class Finding:
     """A finding of one table. Rows are known by their positions."""
 
-    text: str
+    label: str
+    """As the table has it."""
+    phrase: str | None = None
+    """What a question says in its place."""
     listed: set[int] = field(default_factory=set)
     """The rows that list this very finding, in either column."""
     holders: set[int] = field(default_factory=set)
@@ -121,14 +158,14 @@ def index_of(table: Table) -> Index:
     ]
     by_words = defaultdict(list)
     for finding in findings.values():
-        by_words[words(finding.text)].append(finding)
+        by_words[words(finding.label)].append(finding)
     lengths = {len(text) for text in by_words if text}
 
     def within(text: str) -> list[Finding]:
         return [found for run in runs(words(text), lengths) for found in by_words.get(run, ())]
 
     for key, finding in findings.items():
-        implied = within(finding.text) + [findings[up] for up in ancestors(key) if up in findings]
+        implied = within(finding.label) + [findings[up] for up in ancestors(key) if up in findings]
         finding.broader = [other for other in implied if other is not finding]
         for other in (finding, *finding.broader):
             other.holders |= finding.listed

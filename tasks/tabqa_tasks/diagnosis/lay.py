@@ -1,11 +1,12 @@
 """Questions that name their findings in everyday words."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 
-from tabqa_bench import Table, normalize
+from tabqa_bench import Corpus, Table, normalize
+from tabqa_tasks.diagnosis.bundled import PARTS
 from tabqa_tasks.diagnosis.findings import Finding, Index, index_of, ontology, words
 from tabqa_tasks.diagnosis.template_task import TemplateTask
 
@@ -31,41 +32,63 @@ def echoes(phrase: str, text: str) -> bool:
 
 
 class LayTask(TemplateTask):
-    """Words each finding with a phrase that is kept for the table's part, and fits one row."""
+    """Asks only about the findings that have been given a phrase."""
 
-    def __init__(self, template: str, train_size: int, part_of: Callable[[Table], str]) -> None:
+    def __init__(self, template: str, train_size: int, indexes: Mapping[Table, Index]) -> None:
         super().__init__(template, train_size)
-        self._part_of = part_of
+        self._indexes = indexes
 
     def index(self, table: Table) -> Index:
-        return _reworded(table, self._part_of(table))
+        return self._indexes.get(table) or _reworded(table, "test", taken=set())
+
+    def can_name(self, finding: Finding) -> bool:
+        return finding.phrase is not None and super().can_name(finding)
 
 
-@lru_cache(maxsize=1024)
-def _reworded(table: Table, part: str) -> Index:
-    rows = index_of(table).rows
+def reworded_tables(corpus: Corpus) -> dict[Table, Index]:
+    """A held-out finding is asked about in one table only: the first that can word it.
+
+    Otherwise the tables in which a phrase is asked would give away its meaning, as the finding
+    that they share, and their errors would not be independent, as the intervals assume.
+    """
+    indexes = {}
+    for part in PARTS:
+        taken: set[str] = set()
+        for table in getattr(corpus, part).values():
+            if table.has_diagnoses and table not in indexes:
+                indexes[table] = _reworded(table, part, set() if part == "train" else taken)
+    return indexes
+
+
+def _reworded(table: Table, part: str, taken: set[str]) -> Index:
+    """Adds the findings that it words to `taken`."""
     texts = dict.fromkeys(
         text for row in table.diagnoses for text in (row.name, *row.symptoms, *row.signs)
     )
-    # A finding has one phrase in a table, and different ones in different tables.
+    # A finding has one phrase in a table, and different ones in different training tables.
     pick = int(table.digest, 16)
 
-    def reword(findings: list[Finding]) -> list[Finding]:
-        reworded = []
-        for finding in findings:
-            term = ontology().get(normalize(finding.text))
-            if term and _in_one_row(finding):
-                phrases = [
-                    phrase
-                    for phrase in term["phrases"].get(part, ())
-                    if not any(echoes(phrase, text) for text in texts)
-                ]
-                if phrases:
-                    reworded.append(replace(finding, text=phrases[pick % len(phrases)]))
-        return reworded
+    def reword(finding: Finding) -> Finding:
+        term = ontology().get(normalize(finding.label))
+        if not term or term["id"] in taken or part not in term["phrases"]:
+            return finding
+        phrases = [
+            phrase
+            for phrase in term["phrases"][part]
+            if not any(echoes(phrase, text) for text in texts)
+        ]
+        if not (phrases and _in_one_row(finding)):
+            return finding
+        taken.add(term["id"])
+        return replace(finding, phrase=phrases[pick % len(phrases)])
 
     return Index.of(
-        [row._replace(symptoms=reword(row.symptoms), signs=reword(row.signs)) for row in rows]
+        [
+            row._replace(
+                symptoms=list(map(reword, row.symptoms)), signs=list(map(reword, row.signs))
+            )
+            for row in index_of(table).rows
+        ]
     )
 
 

@@ -2,6 +2,8 @@
 
 from tabqa_bench import Perturbation, Split, Suite, Task, hookimpl
 from tabqa_tasks.diagnosis.distractors import add_rows
+from tabqa_tasks.diagnosis.instruct import Instruct
+from tabqa_tasks.diagnosis.reason import Reason
 from tabqa_tasks.diagnosis.suites import BioTabQA, Lay, Long, Negation
 from tabqa_tasks.diagnosis.template_task import paper_tasks
 from tabqa_tasks.diagnosis.templates import CROSS_TASKS, TEMPLATES
@@ -22,7 +24,9 @@ def tabqa_splits() -> dict[str, Split]:
 
 @hookimpl
 def tabqa_suites() -> dict[str, Suite]:
-    return {suite.name: suite for suite in (BioTabQA(), Lay(), Negation(), Long())}
+    return {
+        suite.name: suite for suite in (BioTabQA(), Lay(), Negation(), Long(), Instruct(), Reason())
+    }
 
 
 @hookimpl

@@ -8,21 +8,10 @@ from string import Formatter
 
 from tabqa_bench import ROW_LOOKUP, Question, Table, Task
 from tabqa_tasks.diagnosis.findings import Finding, Index, IndexedRow, index_of
+from tabqa_tasks.diagnosis.prompts import wordings
 from tabqa_tasks.diagnosis.sampling import shuffled, take_turns
+from tabqa_tasks.diagnosis.speech import go_together, lacks, said, suits
 from tabqa_tasks.diagnosis.templates import TEMPLATES
-
-PROMPTS = {  # by the numbers of symptoms, signs and negated symptoms
-    (1, 0, 0): "If symptom A is in symptom list",
-    (2, 0, 0): "If symptom A and symptom B are in symptom list",
-    (3, 0, 0): "If symptom A, symptom B and symptom C are in symptom list",
-    (0, 2, 0): "If sign A is in sign list, and sign B is in sign list",
-    (1, 1, 0): "If symptom A is in symptom list, and sign A is in sign list",
-    (2, 1, 0): "If symptom A and symptom B are in symptom list, and sign A is in sign list",
-    (2, 0, 1): "If symptom A and symptom B are in symptom list, "
-    "but symptom C is not in symptom list",
-    (3, 0, 1): "If symptom A, symptom B and symptom C are in symptom list, "
-    "but symptom D is not in symptom list",
-}
 
 # By how many findings a question affirms. It keeps a row to a few thousand combinations.
 MOST_FINDINGS_OF_A_KIND = {1: 2000, 2: 48, 3: 18}
@@ -43,8 +32,9 @@ class TemplateTask(Task):
         self.negated = "n" in slots
         named = self.symptoms + self.signs + (1 if self.negated else 0)
         self._metadata = {"findings": named, "negated": self.negated}
-        condition = PROMPTS[self.symptoms, self.signs, self.negated]
-        self.prompt = f"{condition}, report corresponding disease."
+        roles = ["symptom"] * self.symptoms + ["sign"] * self.signs
+        self.prompt, *others = wordings([*roles, "negated"] if self.negated else roles)
+        self.paraphrases = {self.prompt: others}
 
     def questions(self, table: Table, rng: Random) -> Iterable[Question]:
         if not table.has_diagnoses or len(table.rows) < 2:
@@ -55,17 +45,21 @@ class TemplateTask(Task):
         )
 
     def index(self, table: Table) -> Index:
-        """The findings to ask about, as the question words them."""
+        """The findings, with the words that a question has for them."""
         return index_of(table)
 
-    def pool(self, findings: list[Finding], rng: Random) -> list[Finding]:
+    def can_name(self, finding: Finding) -> bool:
+        return suits(finding, self.template)
+
+    def _pool(self, findings: list[Finding], rng: Random) -> list[Finding]:
         """Those of a row's symptoms, or signs, that questions draw on."""
+        findings = list(filter(self.can_name, findings))
         most = MOST_FINDINGS_OF_A_KIND[self.symptoms + self.signs]
         if len(findings) <= most:
             return findings
         return sorted(shuffled(findings, rng), key=lambda finding: len(finding.holders))[:most]
 
-    def negations(
+    def _negations(
         self,
         row: IndexedRow,
         affirmed: Sequence[Finding],
@@ -78,29 +72,36 @@ class TemplateTask(Task):
         for symptom in shuffled(
             index.rows[min(rivals)].symptoms if rivals else index.symptoms, rng
         ):
-            if rivals <= symptom.listed and symptom.absent_from(row.position):
+            if (
+                rivals <= symptom.listed
+                and self.can_name(symptom)
+                and lacks(row, symptom)
+                and go_together([*affirmed, symptom])
+            ):
                 yield symptom
 
     def _by_finding_set(
         self, row: IndexedRow, index: Index, rng: Random
     ) -> Iterator[Iterator[Question]]:
-        symptoms, signs = self.pool(row.symptoms, rng), self.pool(row.signs, rng)
+        symptoms, signs = self._pool(row.symptoms, rng), self._pool(row.signs, rng)
         findings = symptoms + signs
         choices = _choices(len(symptoms), self.symptoms, len(signs), self.signs)
-        if len(choices) > FEW_CHOICES and self._has_twin(row, findings, index):
+        if len(choices) > FEW_CHOICES and self._has_double(row, findings, index):
             return
         for choice in shuffled(choices, rng):
             affirmed = [findings[at] for at in choice]
+            if not go_together(affirmed):
+                continue
             fitting = affirmed[0].holders
             for finding in islice(affirmed, 1, None):
                 fitting = fitting & finding.holders
             if self.negated:
-                negations = self.negations(row, affirmed, fitting, index, rng)
-                yield self._worded(row, affirmed, (finding.text for finding in negations), rng)
+                negations = self._negations(row, affirmed, fitting, index, rng)
+                yield self._worded(row, affirmed, map(said, negations), rng)
             elif len(fitting) == 1:
                 yield self._worded(row, affirmed, ("",), rng)
 
-    def _has_twin(self, row: IndexedRow, findings: list[Finding], index: Index) -> bool:
+    def _has_double(self, row: IndexedRow, findings: list[Finding], index: Index) -> bool:
         """Whether some other row would fit every question about these findings."""
         rivals = set.intersection(*(finding.holders for finding in findings)) - {row.position}
         return any(
@@ -113,7 +114,7 @@ class TemplateTask(Task):
         self, row: IndexedRow, affirmed: Sequence[Finding], negations: Iterable[str], rng: Random
     ) -> Iterator[Question]:
         """Each negation with the findings in one order, and only then with the other orders."""
-        texts = [finding.text for finding in affirmed]
+        texts = list(map(said, affirmed))
         answers, orders = (row.name,), self._orders
         first = int(rng.random() * len(orders))
         for turn in range(first, first + len(orders)):

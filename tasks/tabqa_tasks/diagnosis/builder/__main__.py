@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import click
 
 from tabqa_bench import TabqaError, normalize
+from tabqa_tasks.diagnosis.builder.instruct_tables import instruct_tables
 from tabqa_tasks.diagnosis.builder.lay_tables import Phrases, lay_tables, share_phrases
 from tabqa_tasks.diagnosis.builder.source import (
     OntologyTerm,
@@ -22,10 +23,16 @@ from tabqa_tasks.diagnosis.builder.tables import (
     long_tables,
     negation_tables,
 )
-from tabqa_tasks.diagnosis.builder.vocabulary import Disease, Usable, usable_diseases, usable_terms
+from tabqa_tasks.diagnosis.builder.vocabulary import (
+    Disease,
+    Usable,
+    possible_symptoms,
+    usable_diseases,
+    usable_terms,
+)
 from tabqa_tasks.diagnosis.bundled import PARTS
 from tabqa_tasks.diagnosis.data_files import CHECKSUMS
-from tabqa_tasks.diagnosis.findings import Term
+from tabqa_tasks.diagnosis.findings import Term, term_number
 
 
 def build() -> dict[str, bytes]:
@@ -35,15 +42,19 @@ def build() -> dict[str, bytes]:
     terms = usable_terms(entries, annotated)
     diseases = usable_diseases(annotated, terms)
     phrases = share_phrases(terms, entries)
+    possible = possible_symptoms(annotated, terms, entries)
     main_tables = divide(differential_tables(diseases), test=100, dev=50)
+    negation = divide(negation_tables(diseases, possible), test=50, dev=20)
     suites = {
         "biotabqa": main_tables,
         "lay": lay_tables(diseases, phrases),
         "long": long_tables(main_tables),
-        "negation": divide(negation_tables(diseases, annotated, entries), test=60, dev=30),
+        "negation": negation,
+        "instruct": instruct_tables(diseases, negation),
     }
     files = {f"{suite}.json": _json(_tables(suite, parts)) for suite, parts in suites.items()}
     files["terms.json"] = _json(_terms(terms, entries, phrases))
+    files["diseases.json"] = _json(_diseases(suites.values(), possible))
     sums = "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in files.items())
     return files | {CHECKSUMS: sums.encode()}
 
@@ -77,8 +88,19 @@ def _terms(
             ),
             layperson=entries[term.id].layperson,
             phrases={part: phrases[part][term] for part in PARTS if term in phrases[part]},
+            traits=sorted(term.traits),
+            twins=sorted(term.twins),
         )
         for _, term in sorted(terms.items())
+    }
+
+
+def _diseases(suites: Iterable[Parts], possible: Mapping[str, set[Usable]]) -> dict[str, list[int]]:
+    drafts = (draft for parts in suites for part in parts.values() for draft in part)
+    shown = {normalize(row.name): row.id for draft in drafts for row in draft.rows}
+    return {
+        name: sorted(term_number(term.id) for term in possible[id])
+        for name, id in sorted(shown.items())
     }
 
 

@@ -7,7 +7,6 @@ from itertools import combinations, islice, product
 from typing import NamedTuple
 
 from tabqa_bench import Table
-from tabqa_tasks.diagnosis.builder.source import Annotated, OntologyTerm
 from tabqa_tasks.diagnosis.builder.vocabulary import Disease, Usable, lot
 from tabqa_tasks.diagnosis.findings import contains
 from tabqa_tasks.user_files.grouping import FEWEST_ROWS, differentials
@@ -123,9 +122,7 @@ def long_tables(parts: Parts) -> Parts:
 
 
 def negation_tables(
-    diseases: Sequence[Disease],
-    annotated: Mapping[str, Annotated],
-    entries: Mapping[str, OntologyTerm],
+    diseases: Sequence[Disease], possible: Mapping[str, set[Usable]]
 ) -> Iterator[TableDraft]:
     """Tables of one row with four symptoms, and four rows that each lack a different one."""
     pool = [row for row in diseases if len(row.symptoms) >= 4 and len(row.signs) >= 2]
@@ -139,11 +136,8 @@ def negation_tables(
         """By all that the source says of the disease, and not only by what the row will show."""
         return not (
             contains(row.name, term.label)
+            or term in possible[row.id]
             or any(map(term.related, row.symptoms + row.signs))
-            or any(
-                other in term.lineage or term.id in entries[other].lineage
-                for other in annotated[row.id].frequency
-            )
         )
 
     def members_for(rival: int, core: Sequence[Usable]) -> list[int]:
@@ -161,7 +155,8 @@ def negation_tables(
     for rival, disease in enumerate(pool):
         if rival not in free:
             continue
-        rarest = sorted(disease.symptoms[:8], key=lambda term: len(holders[term]))
+        # A symptom with no trait suits the wording of every task, so such symptoms go first.
+        rarest = sorted(disease.symptoms[:10], key=lambda t: (len(t.traits), len(holders[t])))
         for core in combinations(rarest, 4):
             if members := members_for(rival, core):
                 free.difference_update(members)

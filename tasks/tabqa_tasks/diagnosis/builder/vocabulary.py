@@ -3,15 +3,16 @@
 import csv
 import hashlib
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from tabqa_bench import Diagnosis, normalize
 from tabqa_tasks.diagnosis.builder.source import Annotated, OntologyTerm
 from tabqa_tasks.diagnosis.data_files import DATA
-from tabqa_tasks.diagnosis.findings import contains
+from tabqa_tasks.diagnosis.findings import nested_words
 
 FEWEST_DISEASES = 3
 LONGEST_LABEL, LONGEST_NAME = 40, 72
@@ -30,12 +31,16 @@ class Usable:
     kind: str
     lineage: frozenset[str]
     parents: frozenset[str]
+    traits: frozenset[str]
+    twins: frozenset[str]
 
     def related(self, other: "Usable") -> bool:
-        """Whether one of the two implies the other, by the ontology or by its words."""
+        """Whether they are near twins, or one implies the other by the ontology or its words."""
+        if not self.twins.isdisjoint(other.twins):
+            return True
         if self.id in other.lineage or other.id in self.lineage:
             return True
-        return contains(self.label, other.label) or contains(other.label, self.label)
+        return nested_words(self.label, other.label)
 
 
 class Disease(NamedTuple):
@@ -61,12 +66,22 @@ def lot(*names: str) -> bytes:
     return hashlib.sha256("/".join(names).encode()).digest()
 
 
+def read_labels(name: str) -> list[dict[str, str]]:
+    """The lines of one of our model-labelled files."""
+    with (DATA / name).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
 def usable_terms(
     entries: Mapping[str, OntologyTerm], diseases: Mapping[str, Annotated]
 ) -> dict[str, Usable]:
-    """The terms by id, those of the most diseases first, labelled by the rules in kinds.tsv."""
-    with (DATA / "kinds.tsv").open(encoding="utf-8", newline="") as file:
-        rules = list(csv.DictReader(file, delimiter="\t"))
+    """The terms by id, those of the most diseases first, with our labels."""
+    rules = read_labels("kinds.tsv")
+    traits = {line["label"]: line["traits"].split() for line in read_labels("traits.tsv")}
+    twins = defaultdict(set)
+    for line in read_labels("twins.tsv"):
+        for label in line["labels"].split("|"):
+            twins[label].add(line["set"])
     single = {rule["id"]: rule["kind"] for rule in rules if rule["scope"] == "term"}
     subtrees = {rule["id"]: rule["kind"] for rule in rules if rule["scope"] == "subtree"}
     counts = Counter(term for disease in diseases.values() for term in disease.frequency)
@@ -79,8 +94,36 @@ def usable_terms(
         )
         fit = len(label) <= LONGEST_LABEL and not UNFIT.search(label)
         if fit and kind != "unused" and counts[term] >= FEWEST_DISEASES:
-            terms[term] = Usable(term, label, kind, lineage, parents)
+            own = frozenset(traits.get(label, ()))
+            if kind == "sign":  # only a clinician speaks of one, unless patients are told of it
+                own = own - {"told"} if "told" in own else own | {"observed"}
+            terms[term] = Usable(term, label, kind, lineage, parents, own, frozenset(twins[label]))
     return terms
+
+
+def possible_symptoms(
+    diseases: Mapping[str, Annotated],
+    terms: Mapping[str, Usable],
+    entries: Mapping[str, OntologyTerm],
+) -> dict[str, set[Usable]]:
+    """By disease, each symptom that is related to anything which the source says of it."""
+    symptoms = [term for term in terms.values() if term.kind == "symptom"]
+
+    @cache
+    def suggested_by(finding: str) -> list[Usable]:
+        twins = terms[finding].twins if finding in terms else frozenset()
+        return [
+            symptom
+            for symptom in symptoms
+            if finding in symptom.lineage
+            or symptom.id in entries[finding].lineage
+            or not twins.isdisjoint(symptom.twins)
+        ]
+
+    return {
+        id: {symptom for finding in disease.frequency for symptom in suggested_by(finding)}
+        for id, disease in diseases.items()
+    }
 
 
 def usable_diseases(
@@ -94,9 +137,15 @@ def usable_diseases(
         if len(name) > LONGEST_NAME or re.search("[,;:]", name) or normalize(name) in labels:
             continue
         kept: list[Usable] = []
-        for _, _, term in sorted((rank, lot(disease, t), t) for t, rank in frequency.items()):
-            if term in terms and not any(map(terms[term].related, kept)):
-                kept.append(terms[term])
+        # Of equally frequent findings, those that suit every wording go first.
+        order = {
+            terms[id]: (rank, bool(terms[id].traits), lot(disease, id))
+            for id, rank in frequency.items()
+            if id in terms
+        }
+        for term in sorted(order, key=order.__getitem__):
+            if not any(map(term.related, kept)):
+                kept.append(term)
         symptoms, signs = ([t for t in kept if t.kind == kind] for kind in ("symptom", "sign"))
         usable.setdefault(normalize(name), Disease(disease, name, symptoms, signs))
     return list(usable.values())
