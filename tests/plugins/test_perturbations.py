@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tabqa_bench import (
     ROW_LOOKUP,
     Diagnosis,
+    Instruction,
     PerturbationContext,
     Query,
     Table,
@@ -28,21 +29,27 @@ QUERY = Query("I have painful joints but not nausea, what is wrong?", TABLE, "Pr
 
 
 def perturbed(name, seed, keeps_answers=ROW_LOOKUP):
-    context = PerturbationContext(Random(seed), (Instruction("other"),), (), keeps_answers)
+    own, rival = Instruction("own", "Own example", ("reworded",)), Instruction("other", "Example")
+    context = PerturbationContext(Random(seed), (rival,), (), keeps_answers, own)
     return perturbations.tabqa_perturbations()[name](QUERY, context)
 
 
 @pytest.mark.parametrize(
     ("name", "pattern"),
     [
-        ("mismatched", "Prompt: other"),
+        ("mismatched", "Prompt: other Example"),
+        ("mismatched_prompt", "Prompt: other Own example"),
+        ("mismatched_example", "Prompt: own Example"),
+        ("no_prompt", "Own example"),
+        ("no_example", "Prompt: own"),
+        ("paraphrase", "Prompt: reworded Own example"),
         ("repeat", r"([A-Z])\1{4}"),
         ("random_string", "[a-z]{10}"),
         ("random_words", "[a-z]+( [a-z]+){3}"),
         ("no_instruction", ""),
     ],
 )
-def test_instruction_perturbations_replace_the_whole_instruction_alone(name, pattern):
+def test_instruction_perturbations_change_the_instruction_alone(name, pattern):
     query = perturbed(name, 0)
     assert re.fullmatch(pattern, query.instruction)
     assert (query.question, query.table) == (QUERY.question, TABLE)

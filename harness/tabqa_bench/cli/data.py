@@ -16,6 +16,7 @@ from tabqa_bench.cli.commands import Command
 from tabqa_bench.cli.output import print_table
 from tabqa_bench.contracts.errors import TabqaError
 from tabqa_bench.contracts.jsonl import strict_dumps
+from tabqa_bench.contracts.suites import Sources
 from tabqa_bench.contracts.tables import cell_text
 from tabqa_bench.contracts.text import printable
 from tabqa_bench.messages import say
@@ -74,18 +75,19 @@ def export(out: Path | None, squad: Path | None, **values: Any) -> None:
 @data.command(cls=Command)
 @options.question_options
 def stats(**values: Any) -> None:
-    """Describe a suite: its tables, and the questions of each task.
+    """Describe a suite: its tables, the questions of each task, and the sizes of its parts.
 
     \b
     Example:
       tabqa-bench data stats --suite lay --profile paper
     """
     from tabqa_bench.loading.registry import open_registry
+    from tabqa_bench.questions.describing import split_statistics
     from tabqa_bench.questions.opening import open_question_set
 
     with open_registry(values["plugins"]) as registry:
         questions = open_question_set(registry, options.selection_of(values))
-        counts = _question_counts(questions)
+        counts, statistics = _question_counts(questions), split_statistics(questions)
     corpus = questions.corpus
     parts = {"training": corpus.train, "development": corpus.dev, "test": corpus.test}
     rows = []
@@ -98,6 +100,7 @@ def stats(**values: Any) -> None:
         if text := getattr(questions.suite, fact):
             click.echo(printable(f"{fact.capitalize()}: {text}"))
     print_table(*counts)
+    _print_statistics(questions, statistics)
 
 
 @data.command(cls=Command)
@@ -126,6 +129,27 @@ def check(file: Path, **values: Any) -> None:
     if len(corpus.test) > TABLES_SHOWN:
         click.echo(f"... and {len(corpus.test) - TABLES_SHOWN:,} more tables.\n")
     print_table(*_question_counts(*splits_of(registry, selection, suite, corpus)))
+
+
+def _print_statistics(questions: "QuestionSet", ours: dict[str, dict[str, float]]) -> None:
+    from tabqa_leaderboards.paper import published
+
+    columns, note, split = dict(ours), "", questions.split_name or ""
+    is_papers = questions.suite_name == "biotabqa" and questions.selection.sources == Sources()
+    if is_papers and split in published.SPLITS and not questions.selection.tasks:
+        number, printed = published.printed_statistics(split)
+        columns |= {f"{part}\n(paper)": figures for part, figures in printed.items()}
+        note = published.STATISTICS_NOTE.format(number)
+    names = dict.fromkeys(name for figures in columns.values() for name in figures)
+    means = [name for name in names if not name.startswith("tasks")]
+    rows = (
+        [name, *(f"{figures.get(name, 0):,.0f}" for figures in columns.values())]
+        for name in [*means, *sorted(names.keys() - means)]
+    )
+    subject = f"Split {split}" if split else "Parts"
+    print_table(["", *columns], rows, f"{subject}: means, with lengths in words")
+    if note:
+        click.echo(note)
 
 
 def _shortened(text: str) -> str:

@@ -35,6 +35,7 @@ def reproduce(**values: Any) -> None:
     \b
     Examples:
       tabqa-bench reproduce --dry-run
+      tabqa-bench reproduce --suite instruct
       tabqa-bench reproduce --profile paper --seed 0 --seed 1 --seed 2 --workers 4
     """
     from tabqa_bench.results.reading import REPORT_FOLDER

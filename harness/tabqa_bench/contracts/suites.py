@@ -70,6 +70,8 @@ class Corpus:
     """In a suite without a split: by task, the group that it is reported in, such as its level."""
     quick_examples: int | None = None
     """How many training examples it suggests under `quick`, if the usual few are not enough."""
+    quick_questions: int | None = None
+    """How many test questions each generated task has under `quick`, in place of 20."""
 
 
 class Suite(ABC):

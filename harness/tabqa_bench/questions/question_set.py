@@ -86,7 +86,7 @@ class QuestionSet:
     @cached_property
     def tasks(self) -> list[str]:
         """The wanted tasks that have any question."""
-        return [name for name in self.wanted_tasks if next(self._tested(name), None)]
+        return [name for name in self.wanted_tasks if next(self.tested(name), None)]
 
     @property
     def skipped_tasks(self) -> list[str]:
@@ -100,7 +100,7 @@ class QuestionSet:
     @cached_property
     def profile_limit(self) -> int | None:
         """The profile's number of questions for each task, if it has a say in that."""
-        return self.task(self.wanted_tasks[0]).default_limit(self.selection.profile)
+        return self._default_limit(self.wanted_tasks[0])
 
     @property
     def limit(self) -> int | None:
@@ -126,7 +126,7 @@ class QuestionSet:
         ids: set[str] = set()
         repeats: Counter[str] = Counter()
         for task in self.tasks:
-            drawn = islice(self._tested(task), most_per_task)
+            drawn = islice(self.tested(task), most_per_task)
             for item in chain.from_iterable(self._items(task, drawn, self.tables)):
                 if item.id not in ids:
                     ids.add(item.id)
@@ -137,9 +137,14 @@ class QuestionSet:
                     repeats[item.id] += 1
                     yield item._replace(id=f"{item.id}-{repeats[item.id] + 1}")
 
+    def tested(self, task: str) -> Drawn:
+        """A task's test questions, before they are given ids and instructions."""
+        limit = self.selection.limit or self._default_limit(task)
+        return self.task(task).tested(self.tables, self.selection.dev, limit)
+
     def split_fits(self) -> bool:
         """Whether any task of the split has a question on these tables."""
-        return any(next(self._tested(name), None) for name in self._in_split)
+        return any(next(self.tested(name), None) for name in self._in_split)
 
     def training_items(self, task: str, seed: int) -> Iterator[list[Item]]:
         """A task's training questions, each alone or with the rest of its contrast set."""
@@ -180,10 +185,12 @@ class QuestionSet:
         """A split may name only the tasks that a suite trains on, and none that it tests."""
         return not self.corpus.written or not self.corpus.written.keys().isdisjoint(self._in_split)
 
-    def _tested(self, task: str) -> Drawn:
-        questions = self.task(task)
-        limit = self.selection.limit or questions.default_limit(self.selection.profile)
-        return questions.tested(self.tables, self.selection.dev, limit)
+    def _default_limit(self, task: str) -> int | None:
+        profile = self.selection.profile
+        usual = self.task(task).default_limit(profile)
+        if usual and profile == "quick":
+            return self.corpus.quick_questions or usual
+        return usual
 
     def _items(self, task: str, drawn: Drawn, tables: Tables) -> Iterator[list[Item]]:
         instructions = self.instructions(task)

@@ -37,6 +37,9 @@ FINDINGS = {
 }
 FEWEST_SEEDS = 3
 NOT_RUN = "not run"
+CANNOT_SHOW = "cannot show here"
+INSTRUCT_SPLITS = {"1": ("wordings", 5), "2": ("rules", 12), "3": ("compositions", 18)}
+"""What each split of `instruct` holds out, and its number of tasks."""
 
 Claim = tuple[int, str, Interval | None]
 """A finding, what is measured, and its size if the runs hold what it needs."""
@@ -66,12 +69,20 @@ def verdicts(grid: PaperGrid) -> Report:
         columns,
         lines,
         grid.context(),
-        [f"Finding {n}, {outcomes[n]}. The paper claims: {text}" for n, text in FINDINGS.items()],
-        {starts.index(number) for number in FINDINGS},
+        [
+            f"Finding {number}, {outcomes.get(number, CANNOT_SHOW)}. The paper claims: {text}"
+            for number, text in FINDINGS.items()
+        ],
+        {starts.index(number) for number in outcomes},
     )
     notes = [f"Preliminary. A verdict needs {'; '.join(reasons)}."] if reasons else []
     if outcomes[4] == NOT_RUN:
         notes.append(f"Finding 4 needs inmtm on split 1 under {', '.join(MEANINGLESS)}.")
+    if _is_instruct(grid):
+        notes.append(
+            "STM and MTM read no instruction, so neither can pass 0.25 here. Finding 3 is tested "
+            "for In-MTM alone. A loss is bounded by how far a score is above 0.25."
+        )
     notes += [
         *grid.variants(),
         captions.INTERVALS,
@@ -89,18 +100,30 @@ def _claims(grid: PaperGrid) -> Iterator[Claim]:
         grid.questions.mean_of(tasks) if (tasks := grid.tasks(group)) else None
         for group in ("iid", "cross")
     )
-    # As in the paper: only split 2 trains on all five of these tasks.
-    few, many = ([("2", task) for task in tasks] for tasks in (FEW_EXAMPLES, MANY_EXAMPLES))
-    scarce = grid.questions.gap(few, many) if {*few, *many} <= set(grid.questions.cells) else None
-    yield 1, "MTM minus STM, iid", gain("stm", "mtm", iid)
-    yield 1, "That gain, small tasks minus large", gain("stm", "mtm", scarce)
-    yield 2, "In-MTM minus MTM, iid", gain("mtm", "inmtm", iid)
-    yield 3, "MTM minus STM, cross", gain("stm", "mtm", cross)
-    yield 3, "In-MTM minus STM, cross", gain("stm", "inmtm", cross)
-    yield 3, "In-MTM minus MTM, cross", gain("mtm", "inmtm", cross)
+    if _is_instruct(grid):
+        yield 2, "In-MTM minus MTM, iid", gain("mtm", "inmtm", iid)
+        for split, (held_out, _) in INSTRUCT_SPLITS.items():
+            tasks = [each for each in grid.tasks("cross") if each[0] == split]
+            scope = grid.questions.mean_of(tasks) if tasks else None
+            yield 3, f"In-MTM minus MTM, new {held_out}", gain("mtm", "inmtm", scope)
+    else:
+        # As in the paper: only split 2 trains on all five of these tasks.
+        few, many = ([("2", task) for task in tasks] for tasks in (FEW_EXAMPLES, MANY_EXAMPLES))
+        has_both = {*few, *many} <= set(grid.questions.cells)
+        scarce = grid.questions.gap(few, many) if has_both else None
+        yield 1, "MTM minus STM, iid", gain("stm", "mtm", iid)
+        yield 1, "That gain, small tasks minus large", gain("stm", "mtm", scarce)
+        yield 2, "In-MTM minus MTM, iid", gain("mtm", "inmtm", iid)
+        yield 3, "MTM minus STM, cross", gain("stm", "mtm", cross)
+        yield 3, "In-MTM minus STM, cross", gain("stm", "inmtm", cross)
+        yield 3, "In-MTM minus MTM, cross", gain("mtm", "inmtm", cross)
     losses = _losses(grid) or (None, None)
     yield 4, "In-MTM's loss, cross", losses[0]
     yield 4, "That loss, cross minus iid", losses[1]
+
+
+def _is_instruct(grid: PaperGrid) -> bool:
+    return grid.info.suite == "instruct"
 
 
 def _perturbed_seeds(grid: PaperGrid) -> list[int]:
@@ -130,12 +153,15 @@ def _shortfalls(grid: PaperGrid) -> list[str]:
     infos = [run.info for row in grid.rows.values() for run in row.runs]
     full = published.QUESTIONS_PER_TASK
     limit = grid.info.limit or full
+    whole = dict.fromkeys(SPLITS, sum(published.GROUP_SIZES.values()))
+    if _is_instruct(grid):
+        whole = {split: tasks for split, (_, tasks) in INSTRUCT_SPLITS.items()}
     reasons = {
         "--profile paper": grid.info.profile != "paper",
         f"{full:,} questions a task, not {limit}": grid.info.profile == "paper" and limit < full,
         f"{FEWEST_SEEDS} seeds or more, not {seeds}": seeds < FEWEST_SEEDS,
         "all three splits": len(grid.boards) < len(SPLITS),
-        "all 22 tasks": any(len(board.tasks) < 22 for board in grid.boards.values()),
+        "all the tasks": any(len(board.tasks) < whole[s] for s, board in grid.boards.items()),
         "the test tables": grid.info.part != "test",
         "the suite's own tables, not your files": any(map(published.has_files, infos)),
         "the recipe without -M": any(info.options for info in infos),

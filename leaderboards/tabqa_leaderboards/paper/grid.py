@@ -110,9 +110,6 @@ class PaperGrid:
     def mean(self, split: str, model: str, group: str) -> Interval:
         return score(self.rows[split, model].sample(self.boards[split].scopes[group]))
 
-    def first(self) -> Board:
-        return next(iter(self.boards.values()))
-
 
 def _is_variant(row: ModelRow) -> bool:
     return bool(row.info.options or row.info.training_file or row.info.training_suite)

@@ -1,8 +1,9 @@
 """The figures that the BioTabQA paper printed. They were measured on other tables than ours."""
 
 import csv
-from collections.abc import Iterable, Sized
+from collections.abc import Collection, Iterable, Sized
 from pathlib import Path
+from statistics import fmean
 
 from tabqa_bench import CONTROL, RunInfo
 from tabqa_leaderboards.analysis.sheets import SheetCell
@@ -17,6 +18,10 @@ QUESTIONS_PER_TASK = 1000
 NOTE = (
     "paper: as printed by Luo et al. (2022), measured on other tables, so not ranked with or "
     "tested against these results."
+)
+STATISTICS_NOTE = (
+    "paper: its Table {}, as printed, on other tables. It does not name its unit of length, and a "
+    "question of 240 or 254, or a table of 18 or 19, looks like a misprint."
 )
 LEFT_OUT = (
     "The paper's figures stand only beside biotabqa's own tables and splits, and its means only "
@@ -36,12 +41,18 @@ class Published:
         key = model if model == "stm" else f"split{split}_{model}"
         return _cell(self._tasks.get(task, {}).get(key))
 
-    def mean(self, model: str, split: str, group: str, tasks: Sized) -> SheetCell:
+    def mean(self, model: str, split: str, group: str, tasks: Collection[str]) -> SheetCell:
         """Empty unless the tasks that were run are the whole group."""
-        means = self._means.get((split, group), {})
-        return _cell(means.get(model) if is_whole(group, tasks) else None)
+        if not is_whole(group, tasks):
+            return SheetCell()
+        if (model, group) == ("stm", "cross"):
+            # Figure 2 draws this mean, but Table 3 prints only the cells behind it.
+            return _cell(f"{fmean(float(self._tasks[task][model]) for task in tasks):.2f}")
+        return _cell(self._means.get((split, group), {}).get(model))
 
-    def line(self, split: str, task: str | None, group: str, tasks: Sized) -> dict[str, SheetCell]:
+    def line(
+        self, split: str, task: str | None, group: str, tasks: Collection[str]
+    ) -> dict[str, SheetCell]:
         """Each model's figure for the task or, without one, for the group."""
         return {
             m: self.task(m, split, task) if task else self.mean(m, split, group, tasks)
@@ -56,6 +67,14 @@ class Published:
     def examples(self, task: str) -> int | None:
         """The size of the task's training set."""
         return int(self._tasks[task]["train_examples"]) if task in self._tasks else None
+
+
+def printed_statistics(split: str) -> tuple[str, dict[str, dict[str, float]]]:
+    """The number of the table that describes the split, and its figures by part and name."""
+    rows = [row for row in _read("statistics.csv") if row["split"] == split]
+    return rows[0]["table"], {
+        row["part"]: {name: float(row[name]) for name in list(row)[3:]} for row in rows
+    }
 
 
 def covers(infos: Iterable[RunInfo]) -> bool:

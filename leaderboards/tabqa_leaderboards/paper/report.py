@@ -1,11 +1,12 @@
 """The paper's tables, figures and findings, remade from stored runs."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 from tabqa_bench import Run
 from tabqa_leaderboards.analysis import captions
-from tabqa_leaderboards.analysis.naming import source
+from tabqa_leaderboards.analysis.naming import natural, source
 from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell, column, plain, score_cell
 from tabqa_leaderboards.analysis.statistics import score
 from tabqa_leaderboards.analysis.views import CHANGES, by_perturbation, embolden_best
@@ -46,7 +47,7 @@ def paper_report(runs: Sequence[Run]) -> PaperReport:
 
 def _tables(grid: PaperGrid) -> dict[str, Report]:
     paper = Published() if grid.covered else None
-    tasks = list(grid.first().tasks)
+    tasks = sorted({task for board in grid.boards.values() for task in board.tasks}, key=natural)
     few, many = ([task for task in kind if task in tasks] for kind in (FEW_EXAMPLES, MANY_EXAMPLES))
     splits = list(grid.boards)
     table3 = _by_task(grid, "Exact match by task (the paper's Table 3)", tasks, splits, paper)
@@ -97,11 +98,12 @@ def _by_task(
     ]
     for task in tasks:
         cells = {}
-        for split, model in sources:
+        for split, model in product(
+            (each for each in splits if task in grid.boards[each].tasks), MODELS
+        ):
             row, scope = grid.rows[split, model], grid.boards[split].task_scopes[task]
-            cells[_key(split, model)] = score_cell(
-                score(row.sample(scope)), row.seen([task]), False
-            )
+            cell = score_cell(score(row.sample(scope)), row.seen([task]), False)
+            cells.setdefault(_key(split, model), cell)
         embolden_best(list(cells.values()))
         examples = {"examples": plain(paper.examples(task), ",")} if paper else {}
         sheet.rows.append({"task": plain(task)} | examples | cells)

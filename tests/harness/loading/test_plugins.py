@@ -193,8 +193,38 @@ class Forgets(Trainable):
         return [self.answer] * len(queries)
 
 
+class Intersects(Model):
+    """Takes a question to be about the finding that all the tables it is asked of share."""
+
+    def predict(self, queries):
+        for query in queries:
+            yield self.shared(query, queries)
+
+    def shared(self, query, others):
+        tables = [other.table for other in others if other.question == query.question]
+        symptoms = ({each for row in table.diagnoses for each in row.symptoms} for table in tables)
+        return min(set.intersection(*symptoms))
+
+
+class Remembers(Intersects):
+    seen = ()
+
+    def predict(self, queries):
+        for query in queries:
+            self.seen += (query,)
+            yield self.shared(query, self.seen)
+
+
 @pytest.mark.parametrize(
-    ("model", "fault"), [(Sorts, "order"), (Peeks, "batch"), (Fibs, "reads"), (Forgets, "fitted")]
+    ("model", "fault"),
+    [
+        (Sorts, "order"),
+        (Peeks, "other queries"),
+        (Intersects, "other queries"),
+        (Remembers, "other queries"),
+        (Fibs, "reads"),
+        (Forgets, "fitted"),
+    ],
 )
 def test_the_authors_check_finds_each_fault(model, fault):
     check_model(Echo)

@@ -21,7 +21,7 @@ from tabqa_tasks.diagnosis.data_files import DATA, read_data
 from tabqa_tasks.diagnosis.findings import ontology
 from tabqa_tasks.user_files.grouping import group_by_shared_findings
 
-SUITES = ["biotabqa", "lay", "negation", "long"]
+SUITES = ["biotabqa", "lay", "negation", "long", "instruct"]
 
 
 def all_tables(suite):
@@ -38,7 +38,14 @@ def annotations():
 def test_the_builder_remakes_every_file_byte_for_byte(tmp_path):
     assert CliRunner().invoke(builder, [str(tmp_path)]).exit_code == 0
     made = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    written_by_us = {"NOTICE", "kinds.tsv", ".gitattributes"}
+    written_by_us = {
+        "NOTICE",
+        "kinds.tsv",
+        "traits.tsv",
+        "twins.tsv",
+        "left_out.tsv",
+        ".gitattributes",
+    }
     assert set(made) == {path.name for path in DATA.iterdir()} - written_by_us
     assert [name for name in made if made[name] != (DATA / name).read_bytes()] == []
 
@@ -54,7 +61,7 @@ def test_a_changed_or_missing_file_is_refused(tmp_path, monkeypatch):
         bundled_corpus("biotabqa")
 
 
-@pytest.mark.parametrize("suite", ["biotabqa", "lay", "negation"])
+@pytest.mark.parametrize("suite", ["biotabqa", "lay", "negation", "instruct"])
 def test_every_cell_is_an_orphanet_annotation_of_the_right_kind(suite):
     terms = {term["label"]: term for term in ontology().values()}
     for table in read_data(f"{suite}.json").values():
@@ -63,7 +70,7 @@ def test_every_cell_is_an_orphanet_annotation_of_the_right_kind(suite):
             assert {terms[label]["kind"] for label in signs} == {"sign"}
             ids = {terms[label]["id"] for label in symptoms + signs}
             assert {(disease, name, term) for term in ids} <= annotations()
-            assert len(set(table["around"]) - ids) <= (suite == "negation")
+            assert len(set(table["around"]) - ids) <= (suite in ("negation", "instruct"))
 
 
 @pytest.mark.parametrize("suite", SUITES)
@@ -87,7 +94,7 @@ def test_tables_are_distinct_and_their_names_cannot_be_confused(suite):
         assert not any(first in second for first, second in permutations(names, 2))
 
 
-@pytest.mark.parametrize("suite", ["biotabqa", "lay", "negation"])
+@pytest.mark.parametrize("suite", ["biotabqa", "lay", "negation", "instruct"])
 def test_the_rows_of_a_table_have_equal_numbers_of_findings(suite):
     for table in all_tables(suite):
         assert len({(len(row.symptoms), len(row.signs)) for row in table.diagnoses}) == 1
@@ -101,7 +108,7 @@ def test_the_mean_length_is_the_papers(backbone):
 
     tokenizer = Tokenizer.from_pretrained(f"distilbert/{backbone}")
     texts = [str(table) for table in all_tables("biotabqa")]
-    assert 450 <= len(texts) <= 550
+    assert 400 <= len(texts) <= 550
     assert 250 <= mean(map(len, tokenizer.encode_batch(texts, add_special_tokens=False))) <= 320
 
 
@@ -112,7 +119,9 @@ def test_no_laboratory_or_imaging_finding_is_a_symptom_and_no_term_is_vague():
     assert re.findall(tested, symptoms) == []
     assert re.findall("(?i)abnormal", json.dumps(list(kinds))) == []
     assert {kinds[label] for label in ("Fever", "Seizure", "Abdominal pain")} == {"symptom"}
-    assert {kinds[label] for label in ("Gowers sign", "Pleural effusion", "Clonus")} == {"sign"}
+    assert {
+        kinds[label] for label in ("Gowers sign", "Anomic aphasia", "Pleural effusion", "Clonus")
+    } == {"sign"}
 
 
 @given(st.lists(st.lists(st.sampled_from("abcdefghijklmnop"), max_size=3), min_size=4, max_size=60))

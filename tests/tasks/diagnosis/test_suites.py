@@ -7,7 +7,7 @@ from statistics import mean
 
 import pytest
 
-from conftest import write_model
+from conftest import ROOT, write_model
 from tabqa_bench import (
     ROW_LOOKUP,
     Diagnosis,
@@ -24,8 +24,16 @@ LACKS_ONE = """
     def predict(self, queries):
         for query in queries:
             rows = query.table.diagnoses
-            named = {s for row in rows for s in row.symptoms if s in query.question}
+            named = {s for row in rows for s in row.symptoms if s.lower() in query.question}
             yield next((row.name for row in rows if len(named - set(row.symptoms)) == 1), None)
+"""
+NEGATES_A_PLACE = """
+    def predict(self, queries):
+        for query in queries:
+            rows, text = query.table.diagnoses, query.question.lower()
+            shared = {s for row in rows for s in row.symptoms if sum(s in r.symptoms for r in rows) > 3}
+            named = sorted((s for s in shared if s.lower() in text), key=lambda s: text.find(s.lower()))
+            yield next(row.name for row in rows if named[PLACE] not in row.symptoms)
 """
 
 
@@ -98,5 +106,29 @@ def test_negation_asks_nothing_unless_a_row_lacks_each_finding():
     task = Negation().load(Sources()).tasks["n1"]
     rows = {"Full": "a, b, c", "NoC": "a, b", "NoB": "a, c"}
     assert list(task.questions(table_of(**rows), Random(0))) == []
-    answers = [q.answers[0] for q in task.questions(table_of(**rows, NoA="b, c"), Random(0))]
-    assert sorted(answers) == ["NoA", "NoA", "NoB", "NoB", "NoC", "NoC"]
+    sets = list(task.questions(table_of(**rows, NoA="b, c"), Random(0)))
+    assert len(sets) == 6
+    assert all({q.answers[0] for q in each.questions} == {"NoA", "NoB", "NoC"} for each in sets)
+
+
+@pytest.mark.parametrize("place", [0, 1, 2, -1])
+def test_negating_the_finding_at_one_place_does_not_solve_negation(cli, place):
+    cli.ok(*write_model(NEGATES_A_PLACE.replace("PLACE", str(place))), "--suite", "negation")
+    assert all(0.25 <= score <= 1 / 3 for score in scores(cli))
+
+
+def test_stats_stand_beside_the_papers_tables(cli):
+    printed = cli.ok("data", "stats", "--split", 3).stdout
+    lines = {" ".join(words[:-6]): words[-6:] for words in map(str.split, printed.splitlines())}
+    assert lines["questions a task"] == ["8,525", "20", "20", "8,524", "18,278", "6,924"]
+    assert lines["tasks with 3 findings"] == ["6", "6", "1", "6", "6", "1"]
+    assert "its Table 8" in printed
+    assert "paper" not in cli.ok("data", "stats", "--suite", "lay").stdout.split("means")[1]
+
+
+def test_runs_on_the_first_revision_open_in_a_table_of_their_own(cli):
+    cli.ok("run", "--model", "overlap")
+    tables = cli.tables(
+        "leaderboard", "results", ROOT / "tests/stored/format-1", "--suite", "biotabqa"
+    )
+    assert {"revision 2" in table["title"] for table in tables} == {True, False}

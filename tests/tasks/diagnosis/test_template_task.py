@@ -42,6 +42,7 @@ def single_symptoms(table):
         ("biotabqa", "0ea22356d6ab295c"),
         ("lay", "d0d98464cd2ff0c6"),
         ("negation", "6587844a3597c38c"),
+        ("instruct", "0"),
         ("long", "187e7af579511ed2"),
     ],
 )
@@ -52,8 +53,11 @@ def test_the_questions_never_move(suite, fingerprint):
             digest.update(f"{name}{table}".encode())
         for task in corpus.tasks.values():
             for table in islice(getattr(corpus, part).values(), 5):
-                for question in islice(task.questions(table, rng), 30):
-                    digest.update(f"{question.text}{question.answers[0]}".encode())
+                for made in islice(task.questions(table, rng), 30):
+                    for question in getattr(made, "questions", [made]):
+                        digest.update(
+                            f"{question.text}{question.prompt}{question.answers}".encode()
+                        )
     assert digest.hexdigest()[:16] == fingerprint
 
 
@@ -119,6 +123,55 @@ def test_a_negated_symptom_is_unrelated_to_all_that_the_answer_has():
         "I have headache and wrist pain but not cough, what is my potential diagnosis?",
         "I have wrist pain and headache but not cough, what is my potential diagnosis?",
     }
+
+
+@pytest.mark.parametrize(
+    ("label", "spoken"),
+    [
+        ("Short stature", "short stature"),
+        ("Chest Pain", "chest pain"),
+        ("Raynaud phenomenon", "Raynaud phenomenon"),
+        ("Wolff-Parkinson-White syndrome", "Wolff-Parkinson-White syndrome"),
+        ("Low levels of vitamin D", "low levels of vitamin D"),
+        ("EEG with burst suppression", "EEG with burst suppression"),
+        ("Zzyzx sign", "Zzyzx sign"),
+    ],
+)
+def test_a_question_has_natural_case(label, spoken):
+    assert single_symptoms(table_of(A=label, B="itch")) == {spoken, "itch"}
+
+
+@pytest.mark.parametrize(
+    ("task", "other_task", "findings"),
+    [
+        ("4", "9", "Fever, Cough | Esophageal atresia, Agenesis of corpus callosum"),
+        ("3", "8", "Poor suck, Fever"),
+        ("10", "3", "Menorrhagia, Fever"),
+        ("16", "3", "Short stature, Fever"),
+    ],
+)
+def test_a_finding_is_named_only_where_the_speaker_could_have_it(task, other_task, findings):
+    table = table_of(A=findings, B="itch")
+    assert asked(task, table) == {} and asked(other_task, table)
+
+
+@pytest.mark.parametrize(
+    "findings",
+    [
+        "Recurrent skin infections, Recurrent infections",
+        "Clumsiness, Incoordination",
+        "Tall stature, Short stature",
+        "Menorrhagia, Priapism",
+    ],
+)
+def test_no_question_names_near_twins_or_opposites(findings):
+    assert asked("8", table_of(A=findings, B="itch")) == {}
+
+
+def test_a_symptom_that_orphanet_gives_the_disease_is_not_denied():
+    rows = {"Williams_syndrome": "a, b", "Other": "c, d", "Third": "Short stature"}
+    denying = {answer for text, answer in asked("5", table_of(**rows)).items() if "stature" in text}
+    assert denying == {"Other"}
 
 
 @pytest.mark.parametrize(

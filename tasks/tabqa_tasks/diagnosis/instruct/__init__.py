@@ -10,6 +10,7 @@ from tabqa_tasks.diagnosis.instruct.rules import HELD_OUT_PHRASINGS, SEEN_PHRASI
 from tabqa_tasks.diagnosis.instruct.task import InstructTask
 
 QUICK_EXAMPLES = 2000
+QUICK_QUESTIONS = 80
 
 
 def _by_place(fit: Fit, cell: str = "disease") -> list[Rule]:
@@ -42,7 +43,7 @@ def _tasks(*families: str, phrasings: Iterable[int] = SEEN_PHRASINGS) -> tuple[s
 
 
 SPLITS = {  # They hold out wordings, whole rules, and compositions of two seen rules.
-    "1": Split(_tasks("cells", "has"), _tasks("cells", "has", phrasings=HELD_OUT_PHRASINGS)),
+    "1": Split(_tasks("cells"), _tasks("cells", phrasings=HELD_OUT_PHRASINGS)),
     "2": Split(_tasks("cells", "has"), _tasks("other_cells", "lacks")),
     "3": Split(_tasks("cells", "has", "lacks"), _tasks("has_symptom", "has_sign", "lacks_sign")),
 }
@@ -61,5 +62,10 @@ class Instruct(BundledSuite):
             for among in (SEEN_PHRASINGS, HELD_OUT_PHRASINGS)
             for number in among
         }
-        corpus = super().load(sources)
-        return replace(corpus, tasks=tasks, splits=SPLITS, quick_examples=QUICK_EXAMPLES)
+        return replace(
+            super().load(sources),
+            tasks=tasks,
+            splits=SPLITS,
+            quick_examples=QUICK_EXAMPLES,
+            quick_questions=QUICK_QUESTIONS,
+        )
