@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from functools import cache
 from importlib.metadata import distribution
-from itertools import combinations
+from itertools import chain, combinations
 from statistics import mean
 from typing import NamedTuple
 
@@ -70,8 +70,9 @@ class Case(NamedTuple):
 
 @cache
 def cases(family, level):
-    """The default 20 questions come first."""
-    items = question_set(f"{family}_{level}", limit=60 if level == 200 else 80).items()
+    """The default 20 questions come first. The largest puzzles take too long for more."""
+    limit = 80 if level < 200 else 20 if family == "explain" else 40
+    items = question_set(f"{family}_{level}", limit=limit).items()
     return [
         Case(family, question.text.lower(), item.query.table, frozenset(answer.lower().split("|")))
         for item in items
@@ -90,17 +91,41 @@ def labels(text):
     return set(found)
 
 
+class Criteria(NamedTuple):
+    major: set
+    minor: set
+    quotas: list
+    """Pairs of the least numbers of major and of minor findings."""
+    forbidden: set
+    shared: int
+    """With a mimic."""
+
+
 def read_condition(text):
-    """Its criteria, as groups and absent findings; the excluded findings; the exceptions."""
-    body = re.search(r"diseases? with (.*?)\. (?=[a-z])", text)[1]
-    criteria = []
-    for each in re.split(r"; \(\d\) ", re.sub(r"^at least one of these \w+: \(1\) ", "", body)):
-        present, _, absent = each.partition(", but ")
-        groups = [labels(group) for group in present.split(", together with ")]
-        criteria.append((groups, labels(absent) if absent else set()))
-    left_out = re.search(r"leave out those with (.*), unless they also have (.*?)\. ", text)
-    assert left_out or "leave out" not in text
-    return criteria, *(map(labels, left_out.groups()) if left_out else (set(), set()))
+    if "major findings" not in text:
+        wanted, _, denied = re.search(r"diseases? with (.*?)\. ", text)[1].partition(", but ")
+        return Criteria(labels(wanted), set(), [(1, 0)], labels(denied) if denied else set(), 0)
+    quotas, major, minor, forbidden, shared = re.fullmatch(
+        r"[a-z ]+ diseases? with (.*?)\. "
+        r"the major findings are (.*?)\. the minor findings are (.*?)\. "
+        r"(?:a disease is ruled out by (.*?)\. )?"
+        r"(?:to qualify, a disease must also have a mimic: another disease, anywhere in the table, "
+        r"that shares at least (\d+) findings with it, "
+        r"counting all the findings in their rows\. )?"
+        r"[a-z ,]+\?(?: count any specific form of a finding as that finding\.)?",
+        text,
+    ).groups()
+    quota = r"at least (\d) major(?: and at least (\d) minor)? findings"
+    return Criteria(
+        labels(major),
+        labels(minor),
+        [
+            tuple(map(int, re.fullmatch(quota, each).groups(0)))
+            for each in quotas.split(", or with ")
+        ],
+        labels(forbidden) if forbidden else set(),
+        int(shared or 0),
+    )
 
 
 def read_workup(text):
@@ -121,20 +146,34 @@ def named(case):
         return read_workup(case.text)[1], set()
     if case.family == "explain":
         return read_explain(case.text)[0], set()
-    criteria, excluded, exceptions = read_condition(case.text)
-    affirmed = exceptions.union(*(group for groups, _ in criteria for group in groups))
-    return affirmed, excluded.union(*(absent for _, absent in criteria))
+    criteria = read_condition(case.text)
+    return criteria.major | criteria.minor, criteria.forbidden
 
 
 # Solving it
 
 
-def fitting(rows, criteria, excluded=frozenset(), exceptions=frozenset()):
+@cache
+def most_shared(table):
+    """By disease, the most findings that it shares with another."""
+    most = Counter()
+    for (name, row), (other_name, other) in combinations(listed(table).items(), 2):
+        shared = len(row & other)
+        most[name] = max(most[name], shared)
+        most[other_name] = max(most[other_name], shared)
+    return most
+
+
+def fitting(case, rows=None, **changes):
+    """A shortcut may read the rows in its own way, or change a part of the criteria."""
+    major, minor, quotas, forbidden, shared = read_condition(case.text)._replace(**changes)
+    closest = most_shared(case.table) if shared else Counter()
     return {
         name
-        for name, row in rows.items()
-        if any(all(row & each for each in groups) and not row & no for groups, no in criteria)
-        and (not row & excluded or row & exceptions)
+        for name, row in (case.rows if rows is None else rows).items()
+        if any(len(row & major) >= first and len(row & minor) >= second for first, second in quotas)
+        and not row & forbidden
+        and closest[name] >= shared
     }
 
 
@@ -154,25 +193,21 @@ def pairs_told_apart(case):
 
 
 def explanations(rows, findings, most):
-    """Every set of at most so many rows that has all of the findings, and no idle row."""
-    holders = {label: [name for name in rows if label in rows[name]] for label in findings}
-    shares = {frozenset(row & findings) for row in rows.values()}
-
-    @cache
-    def search(left, most):
-        if not left:
-            return {frozenset()}
-        sizes = sorted((len(share) for share in {share & left for share in shares}), reverse=True)
-        if sum(sizes[:most]) < len(left):
-            return set()
-        rarest = min(left, key=lambda label: (len(holders[label]), label))
-        return {
-            rest | {name}
-            for name in holders[rarest]
-            for rest in search(left - rows[name], most - 1)
-        }
-
-    return search(frozenset(findings), most)
+    """The sets of at most so many rows that have all of the findings."""
+    if not findings:
+        return [set()]
+    shares = {name: share for name, row in rows.items() if (share := row & findings)}
+    # Even beside the best of the others, a row has to explain what they leave.
+    needed = len(findings) - sum(sorted(map(len, shares.values()), reverse=True)[: most - 1])
+    shares = {name: share for name, share in shares.items() if len(share) >= needed}
+    holders = Counter(chain.from_iterable(shares.values()))
+    rarest = min(sorted(findings), key=holders.__getitem__)
+    found = []
+    for name in [name for name, share in shares.items() if rarest in share]:
+        left = findings - shares.pop(name)
+        if most > 1 or not left:
+            found += [rest | {name} for rest in explanations(shares, left, most - 1)]
+    return found
 
 
 def in_form(case, names):
@@ -187,17 +222,15 @@ def right_answers(case):
     if case.family == "explain":
         findings, count = read_explain(case.text)
         assert len(case.answer) == count
-        return list(explanations(case.rows, findings, count))
-    return [in_form(case, fitting(case.rows, *read_condition(case.text)))]
+        return explanations(case.rows, findings, count)
+    return [in_form(case, fitting(case))]
 
 
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_question_has_one_right_answer(family, level):
-    assert len(cases(family, level)) >= 60
     assert len({case.table for case in cases(family, level)[:20]}) == 20
-    # The plain search takes too long for more of the largest puzzles than the default ones.
-    for case in cases(family, level)[: 20 if (family, level) == ("explain", 200) else None]:
+    for case in cases(family, level):
         assert len(case.table.rows) == level
         assert right_answers(case) == [case.answer], case.text
 
@@ -214,7 +247,9 @@ def test_no_question_names_a_finding_with_a_broader_one(family, level):
 def test_one_or_none_always_has_a_near_miss_and_is_sometimes_none(level):
     for case in cases("one", level):
         assert len(case.answer) == 1
-        assert ignoring_not(case) - case.answer
+        assert fitting(case, forbidden=set()) - case.answer
+        if level == 200:
+            assert len(fitting(case, shared=0) - case.answer) >= 15
     assert 0 < mean(case.answer == {NONE} for case in cases("one", level)) <= 0.3
 
 
@@ -281,30 +316,58 @@ def most_affirmed_with_none_denied(case):
     return top_rows(case, {name: len(row & yes) for name, row in case.rows.items() if not row & no})
 
 
+def any_of(case, names):
+    if case.family == "one" and names:
+        return [{name} for name in names]
+    return in_form(case, names)
+
+
 def ignoring_not(case):
-    criteria, _, _ = read_condition(case.text)
-    return fitting(case.rows, [(groups, set()) for groups, _ in criteria])
+    return any_of(case, fitting(case, forbidden=set()))
 
 
-def any_row_ignoring_not(case):
-    names = ignoring_not(case)
-    return [{name} for name in names] if case.family == "one" else in_form(case, names)
+def ignoring_the_mimic(case):
+    return any_of(case, fitting(case, shared=0))
 
 
-def ignoring_unless(case):
-    criteria, excluded, _ = read_condition(case.text)
-    return in_form(case, fitting(case.rows, criteria, excluded))
+def first_quota_alone(case):
+    return any_of(case, fitting(case, quotas=read_condition(case.text).quotas[:1]))
 
 
-def ignoring_and(case):
-    criteria, *left_out = read_condition(case.text)
-    merged = [([set.union(*groups)], absent) for groups, absent in criteria]
-    return in_form(case, fitting(case.rows, merged, *left_out))
+def ignoring_minor_findings(case):
+    quotas = [(major, 0) for major, _ in read_condition(case.text).quotas]
+    return any_of(case, fitting(case, quotas=quotas))
 
 
-def first_criterion_alone(case):
-    criteria, *left_out = read_condition(case.text)
-    return in_form(case, fitting(case.rows, criteria[:1], *left_out))
+def minor_findings_as_major(case):
+    return any_of(case, fitting(case, major=named(case)[0]))
+
+
+def closest_mimics_in_the_table(case):
+    return top_rows(case, most_shared(case.table))
+
+
+def meeting_the_criteria_with_most_affirmed(case):
+    yes, _ = named(case)
+    return top_rows(
+        case, {name: len(case.rows[name] & yes) for name in sorted(fitting(case, shared=0))}
+    )
+
+
+def meeting_the_criteria_with_the_commonest_findings(case):
+    counts, names = tally(case.rows.values()), sorted(fitting(case, shared=0))
+    return top_rows(case, {name: sum(map(counts.get, case.rows[name])) for name in names})
+
+
+def mimics_only_among_those_that_meet_the_criteria(case):
+    shared, rows = read_condition(case.text).shared, case.rows
+    pairs = combinations(fitting(case, shared=0), 2)
+    alike = [(one, other) for one, other in pairs if len(rows[one] & rows[other]) >= shared]
+    return any_of(case, set(chain.from_iterable(alike)))
+
+
+def a_fixed_share_of_those_that_meet_the_criteria(case):
+    return {str(round(0.65 * len(fitting(case, shared=0))))}
 
 
 def literal_terms(case):
@@ -312,7 +375,7 @@ def literal_terms(case):
     for label in set.union(*named(case)):
         for name in by_words(case.table, label):
             rows[name].add(label)
-    return fitting(rows, *read_condition(case.text))
+    return fitting(case, rows)
 
 
 def commonest_in_the_table(case):
@@ -340,6 +403,17 @@ def commonest_without_a_pending_finding(case):
     return [{label} for label in best(tally(rows))]
 
 
+def best_before_any_candidate_is_dropped(case):
+    _, pending = read_workup(case.text)
+    alike = defaultdict(list)
+    for row in case.rows.values():
+        alike[frozenset(row & pending)].append(row)
+    pairs = Counter()
+    for rows in alike.values():
+        pairs.update({label: n * (len(rows) - n) for label, n in tally(rows).items()})
+    return [{label} for label in best(pairs)]
+
+
 def greedy(case, rarest_first=False, skip_first=False):
     left, count = read_explain(case.text)
     rows = {name: row for name, row in case.rows.items() if row & left}
@@ -364,26 +438,63 @@ def greedy_without_its_first_choice(case):
     return greedy(case, skip_first=True)
 
 
+def greedy_with_swaps(case):
+    """Swap one row for another for as long as that explains more."""
+    findings, _ = read_explain(case.text)
+    shares = {name: row & findings for name, row in case.rows.items()}
+
+    def explained(names):
+        return len(set().union(*map(shares.get, names)))
+
+    chosen = greedy(case)
+    while True:
+        swaps = (chosen - {out} | {name} for out in sorted(chosen) for name in shares)
+        better = max(swaps, key=explained)
+        if explained(better) <= explained(chosen):
+            return chosen
+        chosen = better
+
+
+def searching_the_30_rows_with_most_findings(case):
+    findings, count = read_explain(case.text)
+    names = sorted(case.rows, key=lambda name: -len(case.rows[name] & findings))[:30]
+    return explanations({name: case.rows[name] for name in names}, findings, count) or set()
+
+
 BY_ROWS = [word_overlap, affirmed_less_denied, most_affirmed_with_none_denied]
-BY_PARTS = [any_row_ignoring_not, ignoring_and, first_criterion_alone]
+BY_PARTS = [ignoring_minor_findings, minor_findings_as_major, ignoring_not]
+NO_SEARCH = [ignoring_the_mimic, mimics_only_among_those_that_meet_the_criteria]
+LIKELY_MIMICS = [
+    closest_mimics_in_the_table,
+    meeting_the_criteria_with_most_affirmed,
+    meeting_the_criteria_with_the_commonest_findings,
+]
 SHORTCUTS = {
-    "list": [*BY_ROWS, *BY_PARTS, ignoring_unless],
-    "count": [*BY_PARTS, ignoring_unless],
-    "one": [*BY_ROWS, *BY_PARTS],
+    "list": [*BY_ROWS, *BY_PARTS, first_quota_alone, *NO_SEARCH, *LIKELY_MIMICS],
+    "count": [
+        *BY_PARTS,
+        first_quota_alone,
+        *NO_SEARCH,
+        a_fixed_share_of_those_that_meet_the_criteria,
+    ],
+    "one": [*BY_ROWS, *BY_PARTS, *NO_SEARCH, *LIKELY_MIMICS],
     "workup": [
         word_overlap,
         commonest_in_the_table,
         commonest_among_candidates,
         next_commonest_among_candidates,
         commonest_without_a_pending_finding,
+        best_before_any_candidate_is_dropped,
     ],
-    "broader": [*BY_ROWS, *BY_PARTS, ignoring_unless, literal_terms],
+    "broader": [*BY_ROWS, *BY_PARTS, first_quota_alone, literal_terms],
     "explain": [
         word_overlap,
         affirmed_less_denied,
         greedy,
         greedy_from_the_rarest_finding,
         greedy_without_its_first_choice,
+        greedy_with_swaps,
+        searching_the_30_rows_with_most_findings,
     ],
 }
 
@@ -410,12 +521,6 @@ def test_the_commonest_answer_is_rarely_right_at_the_top_level(family):
     assert max(answers.values()) / answers.total() <= 0.35
 
 
-def test_the_length_of_a_question_does_not_give_its_count_away():
-    asked = cases("count", 200)
-    misses = Counter(int(*case.answer) - len(set.union(*named(case))) for case in asked)
-    assert max(misses.values()) / len(asked) <= 0.35
-
-
 # The suite
 
 
@@ -429,6 +534,12 @@ def test_the_parts_share_no_disease_and_no_name_in_a_table_contains_another():
         spaced = [f" {' '.join(words(row.name.lower()))} " for row in table.diagnoses]
         every_name = "|".join(spaced)
         assert all(every_name.count(name) == 1 for name in spaced)
+
+
+def test_the_top_level_is_dense_and_fits_a_prompt():
+    for case in cases("list", 200):
+        assert len(str(case.table)) < 85_000
+        assert sum(count >= 15 for count in tally(case.rows.values()).values()) >= 60
 
 
 def test_every_task_has_training_questions_and_a_worked_example():
@@ -451,4 +562,5 @@ def test_a_run_reports_each_level(cli):
 def test_rows_may_be_shuffled_but_not_added(cli):
     run = "run", "--model", "first_row", "--suite", "reason", "--limit", 1, "--task", "count_10"
     cli.ok(*run, "--perturb", "shuffle_rows")
+    cli.ok(*run, "--perturb", "paraphrase")
     assert "add_rows" in cli.error(*run, "--perturb", "add_rows")

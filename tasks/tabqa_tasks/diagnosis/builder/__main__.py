@@ -10,6 +10,7 @@ import click
 from tabqa_bench import TabqaError, normalize
 from tabqa_tasks.diagnosis.builder.instruct_tables import instruct_tables
 from tabqa_tasks.diagnosis.builder.lay_tables import Phrases, lay_tables, share_phrases
+from tabqa_tasks.diagnosis.builder.reason_rows import reason_rows
 from tabqa_tasks.diagnosis.builder.source import (
     OntologyTerm,
     read_diseases,
@@ -53,6 +54,7 @@ def build() -> dict[str, bytes]:
         "instruct": instruct_tables(diseases, negation),
     }
     files = {f"{suite}.json": _json(_tables(suite, parts)) for suite, parts in suites.items()}
+    files["reason.json"] = _json(_rows(reason_rows(diseases)))
     files["terms.json"] = _json(_terms(terms, entries, phrases))
     files["diseases.json"] = _json(_diseases(suites.values(), possible))
     sums = "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in files.items())
@@ -73,6 +75,10 @@ def _tables(suite: str, parts: Parts) -> dict[str, object]:
         for part in PARTS
         for number, draft in enumerate(parts[part], 1)
     }
+
+
+def _rows(parts: Mapping[str, list[Disease]]) -> dict[str, object]:
+    return {row.id: (part, *row.diagnosis()) for part in PARTS for row in parts[part]}
 
 
 def _terms(

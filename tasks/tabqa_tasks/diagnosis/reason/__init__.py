@@ -1,7 +1,7 @@
 """The `reason` suite: differential diagnosis that takes work."""
 
 from tabqa_bench import Corpus, Sources
-from tabqa_tasks.diagnosis.bundled import DiagnosisSuite, bundled_corpus
+from tabqa_tasks.diagnosis.bundled import DiagnosisSuite
 from tabqa_tasks.diagnosis.reason.explaining import ExplainTask
 from tabqa_tasks.diagnosis.reason.filtering import BroaderTask, CountTask, ListTask, OneOrNoneTask
 from tabqa_tasks.diagnosis.reason.levels import LEVELS
@@ -18,16 +18,16 @@ class Reason(DiagnosisSuite):
     revision = "1"
 
     def load(self, sources: Sources) -> Corpus:
-        differentials = bundled_corpus("biotabqa")
+        tables = drawn_tables()
         tasks = {
             f"{family.family}_{level.rows}": family(level)
             for level in LEVELS
             for family in FAMILIES
         }
         return Corpus(
-            train=drawn_tables("train", differentials.train),
-            dev=drawn_tables("dev", differentials.dev),
-            test=drawn_tables("test", differentials.test),
+            train=tables["train"],
+            dev=tables["dev"],
+            test=tables["test"],
             tasks=tasks,
             groups={name: f"{task.level.rows} rows" for name, task in tasks.items()},
         )

@@ -1,83 +1,51 @@
-"""Conditions over findings: drawing one, and finding the rows that fit it."""
+"""Diagnostic criteria: drawing some, and finding the rows that meet them."""
 
 from dataclasses import dataclass, field
 
-from tabqa_tasks.diagnosis.reason.levels import ConditionShape
+from tabqa_tasks.diagnosis.reason.levels import ConditionShape, Quota
 from tabqa_tasks.diagnosis.reason.vocabulary import FindingPicker, Vocabulary, positions
 from tabqa_tasks.diagnosis.sampling import shuffled
 
 
 @dataclass
-class Criterion:
-    """A row meets it by having a finding from every group, and none that is absent."""
-
-    groups: list[list[str]] = field(default_factory=list)
-    absent: list[str] = field(default_factory=list)
-
-    def rows(self, vocabulary: Vocabulary) -> int:
-        rows = vocabulary.all_rows & ~vocabulary.with_any(self.absent)
-        for group in self.groups:
-            rows &= vocabulary.with_any(group)
-        return rows
-
-
-@dataclass
 class Condition:
-    """A row fits if it meets a criterion, and has either no excluded finding or an exception."""
+    """A row fits if it reaches a quota, has no forbidden finding, and has a mimic if need be."""
 
-    criteria: list[Criterion] = field(default_factory=list)
-    excluded: list[str] = field(default_factory=list)
-    exceptions: list[str] = field(default_factory=list)
+    major: list[str]
+    minor: list[str]
+    quotas: tuple[Quota, ...]
+    forbidden: list[str] = field(default_factory=list)
+    shared_with_a_mimic: int = 0
+    """The row must share so many findings with some other row."""
 
     def rows(self, vocabulary: Vocabulary) -> int:
         rows = 0
-        for criterion in self.criteria:
-            rows |= criterion.rows(vocabulary)
-        return rows & ~(vocabulary.with_any(self.excluded) & ~vocabulary.with_any(self.exceptions))
+        for quota in self.quotas:
+            with_major = vocabulary.with_at_least(quota.major, self.major)
+            rows |= with_major & vocabulary.with_at_least(quota.minor, self.minor)
+        rows &= ~vocabulary.with_any(self.forbidden)
+        if self.shared_with_a_mimic:
+            rows &= vocabulary.sharing_at_least(self.shared_with_a_mimic)
+        return rows
 
 
-def draw_condition(shape: ConditionShape, picker: FindingPicker) -> Condition | None:
-    """Each part is drawn from the rows that have come that far, so that it changes the result."""
-    vocabulary, condition = picker.vocabulary, Condition()
-    for _ in range(shape.criteria):
-        criterion = Criterion()
-        for width in shape.widths:
-            group = _findings_of(criterion.rows(vocabulary), width, picker)
-            if len(group) < width:
-                return None
-            criterion.groups.append(group)
-        criterion.absent = _findings_of(criterion.rows(vocabulary), shape.absent, picker)
-        if len(criterion.absent) < shape.absent or not criterion.rows(vocabulary):
-            return None
-        condition.criteria.append(criterion)
-    # The first criterion had the pick of the common findings, and so has the most rows.
-    condition.criteria = list(shuffled(condition.criteria, picker.rng))
-    meeting = condition.rows(vocabulary)
-    condition.excluded = _findings_of(meeting, shape.excluded, picker)
-    left_out = meeting & ~condition.rows(vocabulary)
-    condition.exceptions = _findings_of(left_out, shape.exceptions, picker)
-    if len(condition.exceptions) < shape.exceptions:
+def draw_criteria(shape: ConditionShape, picker: FindingPicker) -> Condition | None:
+    """A condition that does not yet ask for a mimic."""
+    major = picker.pick_from_table(shape.major, shape.least_holders)
+    minor = picker.pick_from_table(shape.minor, shape.least_holders)
+    condition = Condition(major, minor, shape.quotas)
+    # These come from the rows that have come so far, so that each changes the result.
+    condition.forbidden = _findings_of(condition.rows(picker.vocabulary), shape.forbidden, picker)
+    if len(picker.named) < shape.major + shape.minor + shape.forbidden:
         return None
-    return condition if condition.rows(vocabulary).bit_count() in shape.fitting else None
+    return condition if condition.rows(picker.vocabulary).bit_count() in shape.meeting else None
 
 
-def narrow(condition: Condition, kept: int, picker: FindingPicker) -> bool:
+def forbid_all_but(kept: int, condition: Condition, picker: FindingPicker) -> bool:
     """Forbid findings until only the rows `kept` fit, and say whether that could be done."""
-    vocabulary = picker.vocabulary
-    for criterion in condition.criteria:
-        rivals = criterion.rows(vocabulary) & ~kept
-        criterion.absent += _findings_of(rivals, rivals.bit_count(), picker, sparing=kept)
-        # A rival may have no finding left to name, but one that another criterion names will do.
-        own = {label for group in criterion.groups for label in group}
-        rivals &= criterion.rows(vocabulary)
-        for label in picker.named:
-            holders = vocabulary.holders[label]
-            if holders & rivals and not holders & kept and label not in own:
-                criterion.absent.append(label)
-                rivals &= ~holders
-        if rivals:
-            return False
-    return True
+    rivals = condition.rows(picker.vocabulary) & ~kept
+    condition.forbidden += _findings_of(rivals, rivals.bit_count(), picker, sparing=kept)
+    return condition.rows(picker.vocabulary) == kept
 
 
 def _findings_of(rows: int, most: int, picker: FindingPicker, sparing: int = 0) -> list[str]:
@@ -87,7 +55,7 @@ def _findings_of(rows: int, most: int, picker: FindingPicker, sparing: int = 0) 
     for row in shuffled(positions(rows), picker.rng):
         if len(found) == most:
             break
-        if not reached >> row & 1 and (label := picker.pick(row, sparing)):
+        if not reached >> row & 1 and (label := picker.pick(row, sparing, favour_common=False)):
             found.append(label)
             reached |= picker.vocabulary.holders[label]
     return found

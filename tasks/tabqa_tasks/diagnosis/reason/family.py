@@ -15,8 +15,14 @@ BY_THE_TABLE = (
     "as a symptom or as a sign."
 )
 AS_A_LIST = 'Answer with their names as the table has them, joined with "|".'
+# The same two sentences in other words, for the `paraphrase` perturbation.
+ONLY_AS_LISTED = (
+    "Use nothing but the table. Count a finding for a disease only when that exact term is among "
+    "the symptoms or signs in its row."
+)
+GIVE_A_LIST = 'Copy the names from the table, and put "|" between them.'
 
-MOST_QUESTIONS_OF_A_TABLE = 60
+MOST_QUESTIONS_OF_A_TABLE = 25
 MOST_FAILED_DRAWS = 500
 """After so many in a row, the table is taken to have no more questions."""
 
@@ -35,6 +41,7 @@ class FamilyTask(Task):
     """One family of questions at one level."""
 
     family: str
+    paraphrase: str
     wordings: tuple[str, ...]
     kind: AnswerKind = "text"
     train_size = 100
@@ -42,6 +49,7 @@ class FamilyTask(Task):
 
     def __init__(self, level: Level) -> None:
         self.level = level
+        self.paraphrases = {self.prompt: [self.paraphrase]}
         self.__doc__ = type(self).__doc__
 
     def questions(self, table: Table, rng: Random) -> Iterable[Question]:

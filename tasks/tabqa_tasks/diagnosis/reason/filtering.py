@@ -1,8 +1,19 @@
 """The four families that ask which rows fit a condition."""
 
+from dataclasses import replace
+from statistics import median_high
+
 from tabqa_bench import ITEM_SEPARATOR, Table
-from tabqa_tasks.diagnosis.reason.conditions import draw_condition, narrow
-from tabqa_tasks.diagnosis.reason.family import AS_A_LIST, BY_THE_TABLE, FamilyTask, Problem
+from tabqa_tasks.diagnosis.reason.conditions import Condition, draw_criteria, forbid_all_but
+from tabqa_tasks.diagnosis.reason.family import (
+    AS_A_LIST,
+    BY_THE_TABLE,
+    GIVE_A_LIST,
+    ONLY_AS_LISTED,
+    FamilyTask,
+    Problem,
+)
+from tabqa_tasks.diagnosis.reason.levels import ConditionShape, Quota
 from tabqa_tasks.diagnosis.reason.vocabulary import (
     FindingPicker,
     Vocabulary,
@@ -13,7 +24,12 @@ from tabqa_tasks.diagnosis.reason.wording import described
 from tabqa_tasks.diagnosis.sampling import shuffled
 
 NO_DISEASE = "none of them"
-SHARE_WITH_NO_DISEASE = 0.12
+SHARE_WITH_NO_DISEASE = 0.07
+"""Of the draws. More of these than of the others give a question, so its share ends higher."""
+WITH_A_MIMIC = 35
+"""In `one`, the least number of rows with a mimic, so that the closest pairs give nothing away."""
+LEFT_TO_CHECK = 15
+"""In `one`, the least number of rows that fail only because they have no mimic."""
 
 
 class ListTask(FamilyTask):
@@ -22,6 +38,7 @@ class ListTask(FamilyTask):
     family = "list"
     kind = "list"
     prompt = f"{BY_THE_TABLE} Report every disease that fits. {AS_A_LIST}"
+    paraphrase = f"{ONLY_AS_LISTED} Find all the diseases that qualify. {GIVE_A_LIST}"
     wordings = (
         "My differential is every disease with {condition} Which diseases are on it?",
         "I want to review the diseases with {condition} Which are they?",
@@ -29,7 +46,7 @@ class ListTask(FamilyTask):
     )
 
     def draw(self, picker: FindingPicker) -> Problem | None:
-        if not (condition := draw_condition(self.level.listing, picker)):
+        if not (condition := _for_several(self.level.listing, picker)):
             return None
         names = picker.vocabulary.names_of(condition.rows(picker.vocabulary))
         return Problem({"condition": described(condition)}, ITEM_SEPARATOR.join(names))
@@ -41,6 +58,7 @@ class CountTask(FamilyTask):
     family = "count"
     kind = "number"
     prompt = f"{BY_THE_TABLE} Count the diseases that fit. Answer with a number, in digits."
+    paraphrase = f"{ONLY_AS_LISTED} Say how many diseases qualify, using digits."
     wordings = (
         "My differential is every disease with {condition} How many diseases are on it?",
         "I want to review the diseases with {condition} How many are there?",
@@ -48,7 +66,7 @@ class CountTask(FamilyTask):
     )
 
     def draw(self, picker: FindingPicker) -> Problem | None:
-        if not (condition := draw_condition(self.level.listing, picker)):
+        if not (condition := _for_several(self.level.listing, picker)):
             return None
         count = condition.rows(picker.vocabulary).bit_count()
         return Problem({"condition": described(condition)}, str(count))
@@ -62,6 +80,10 @@ class OneOrNoneTask(FamilyTask):
         f"{BY_THE_TABLE} At most one disease fits. "
         f'Answer with its name as the table has it, or with "{NO_DISEASE}".'
     )
+    paraphrase = (
+        f"{ONLY_AS_LISTED} No more than one disease qualifies. "
+        f'Copy its name from the table, or write "{NO_DISEASE}" if there is none.'
+    )
     wordings = (
         "I am looking for a disease with {condition} Which one fits, if any?",
         "The referral letter describes a disease with {condition} Which is it, if any?",
@@ -69,13 +91,19 @@ class OneOrNoneTask(FamilyTask):
     )
 
     def draw(self, picker: FindingPicker) -> Problem | None:
-        vocabulary, rng = picker.vocabulary, picker.rng
-        if not (condition := draw_condition(self.level.one, picker)):
+        vocabulary, rng, shape = picker.vocabulary, picker.rng, self.level.one
+        if not (condition := draw_criteria(shape, picker)):
+            return None
+        if shape.asks_for_a_mimic:
+            condition.shared_with_a_mimic = sorted(vocabulary.most_shared)[-WITH_A_MIMIC]
+        row = next(shuffled(positions(condition.rows(vocabulary)), rng), None)
+        if row is None:
             return None
         # The other rows become near misses: each fails only by a forbidden finding.
-        row = next(shuffled(positions(condition.rows(vocabulary)), rng))
         kept = 0 if rng.random() < SHARE_WITH_NO_DISEASE else 1 << row
-        if not narrow(condition, kept, picker):
+        if not forbid_all_but(kept, condition, picker):
+            return None
+        if shape.asks_for_a_mimic and not _needs_a_search(condition, kept, vocabulary):
             return None
         answer = vocabulary.names[row] if kept else NO_DISEASE
         return Problem({"condition": described(condition)}, answer)
@@ -88,8 +116,15 @@ class BroaderTask(FamilyTask):
     kind = "list"
     prompt = (
         "A disease has a finding only if its row lists, as a symptom or as a sign, that term or "
-        "one that the Human Phenotype Ontology classes under it. "
+        "one that the Human Phenotype Ontology classes under it. Each finding named counts at "
+        "most once for a disease, but one term in a row may count as several of them. "
         f"Report every disease that fits. {AS_A_LIST}"
+    )
+    paraphrase = (
+        "Count a finding for a disease only when the symptoms or signs in its row include that "
+        "term, or a term below it in the Human Phenotype Ontology. Never count a finding twice "
+        "for one disease, though a single term may stand for more than one finding. "
+        f"Find all the diseases that qualify. {GIVE_A_LIST}"
     )
     wordings = tuple(
         f"{wording} Count any specific form of a finding as that finding."
@@ -100,7 +135,34 @@ class BroaderTask(FamilyTask):
         return broader_terms(table)
 
     def draw(self, picker: FindingPicker) -> Problem | None:
-        if not (condition := draw_condition(self.level.broader, picker)):
+        if not (condition := _for_several(self.level.broader, picker)):
             return None
         names = picker.vocabulary.names_of(condition.rows(picker.vocabulary))
         return Problem({"condition": described(condition)}, ITEM_SEPARATOR.join(names))
+
+
+def _for_several(shape: ConditionShape, picker: FindingPicker) -> Condition | None:
+    """If it asks for a mimic, about half of the rows that meet the criteria have one."""
+    condition = draw_criteria(shape, picker)
+    if condition and shape.asks_for_a_mimic:
+        vocabulary = picker.vocabulary
+        shared = (vocabulary.most_shared[row] for row in positions(condition.rows(vocabulary)))
+        condition.shared_with_a_mimic = median_high(shared)
+    return condition
+
+
+def _needs_a_search(condition: Condition, kept: int, vocabulary: Vocabulary) -> bool:
+    """Whether many rows meet the criteria, and the one with a mimic is not the first guess."""
+    meeting = replace(condition, shared_with_a_mimic=0).rows(vocabulary)
+    if (meeting & ~kept).bit_count() < LEFT_TO_CHECK:
+        return False
+    # Counting only the major findings, or only the minor ones, must leave several rows.
+    for major, minor in condition.quotas:
+        for half in (Quota(major, 0), Quota(0, minor)):
+            if replace(condition, quotas=(half,)).rows(vocabulary).bit_count() < 3:
+                return False
+
+    def commonness(row: int) -> int:
+        return sum(vocabulary.holders[label].bit_count() for label in vocabulary.findings[row])
+
+    return kept != 1 << max(positions(meeting), key=commonness)

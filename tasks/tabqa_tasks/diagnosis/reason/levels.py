@@ -3,19 +3,24 @@
 from typing import NamedTuple
 
 
-class ConditionShape(NamedTuple):
-    """How many findings a condition names, and how many rows may fit it."""
+class Quota(NamedTuple):
+    """One way to meet the criteria: the least numbers of major and of minor findings."""
 
-    criteria: int
-    widths: tuple[int, ...]
-    """For each group of a criterion, its findings. A row needs one from every group."""
-    absent: int
-    """The findings that each criterion forbids."""
-    fitting: range
-    excluded: int = 0
-    """The findings that rule a row out, whichever criterion it meets."""
-    exceptions: int = 0
-    """The findings that let such a row back in."""
+    major: int
+    minor: int = 0
+
+
+class ConditionShape(NamedTuple):
+    """How many findings a condition names, and how many rows may meet its criteria."""
+
+    major: int
+    minor: int
+    quotas: tuple[Quota, ...]
+    forbidden: int
+    meeting: range
+    least_holders: int = 1
+    """The least number of rows that have each major or minor finding."""
+    asks_for_a_mimic: bool = False
 
 
 class WorkupShape(NamedTuple):
@@ -26,6 +31,8 @@ class WorkupShape(NamedTuple):
     """The findings that are being checked already."""
     rivals: int
     """The least number of other findings that are as common as the best one, or more so."""
+    runners_up: int = 0
+    """The least number of other findings that are nearly as good as the best one."""
     least_holders: int = 1
     """The least number of rows that have each pending finding."""
 
@@ -34,10 +41,9 @@ class CoverShape(NamedTuple):
     """The size of a question about which diseases explain a set of findings."""
 
     diseases: int
-    findings_each: int
-    """Two or more."""
+    findings: range
     decoys: int
-    """The least number of other rows that explain as many findings."""
+    """The least number of other rows that explain as many findings as an average right one."""
     least_holders: int = 1
     """The least number of rows that have each finding. A finding of one row gives that row away."""
     beats_greedy: bool = True
@@ -56,34 +62,38 @@ class Level(NamedTuple):
     cover: CoverShape
 
 
+_ANY = (Quota(1),)
+_TWO_OR_ONE_AND_TWO = (Quota(2), Quota(1, 2))
+_THREE_OR_TWO_AND_TWO = (Quota(3), Quota(2, 2))
+
 LEVELS = (
     Level(
         rows=10,
-        listing=ConditionShape(1, (2,), absent=1, fitting=range(2, 9)),
-        one=ConditionShape(1, (2,), absent=0, fitting=range(2, 5)),
-        broader=ConditionShape(1, (2,), absent=0, fitting=range(2, 9)),
+        listing=ConditionShape(2, 0, _ANY, forbidden=1, meeting=range(2, 9)),
+        one=ConditionShape(2, 0, _ANY, forbidden=0, meeting=range(2, 5)),
+        broader=ConditionShape(2, 0, _ANY, forbidden=0, meeting=range(2, 9)),
         workup=WorkupShape(candidates=6, pending=0, rivals=0),
-        # Ten rows hardly ever share enough findings to lead a greedy choice astray.
-        cover=CoverShape(diseases=2, findings_each=2, decoys=0, beats_greedy=False),
+        cover=CoverShape(diseases=2, findings=range(4, 7), decoys=0, beats_greedy=False),
     ),
     Level(
         rows=50,
-        listing=ConditionShape(2, (3, 3), absent=1, fitting=range(4, 15)),
-        one=ConditionShape(2, (3, 2), absent=0, fitting=range(4, 9)),
-        broader=ConditionShape(2, (3,), absent=1, fitting=range(4, 15)),
-        workup=WorkupShape(candidates=18, pending=1, rivals=1, least_holders=4),
-        cover=CoverShape(diseases=3, findings_each=2, decoys=2),
+        listing=ConditionShape(4, 5, _TWO_OR_ONE_AND_TWO, 1, range(4, 15), least_holders=5),
+        one=ConditionShape(3, 4, _TWO_OR_ONE_AND_TWO, 0, range(4, 10), least_holders=4),
+        broader=ConditionShape(4, 5, _TWO_OR_ONE_AND_TWO, 1, range(4, 15), least_holders=3),
+        workup=WorkupShape(candidates=18, pending=1, rivals=1, least_holders=8),
+        cover=CoverShape(diseases=3, findings=range(6, 13), decoys=2, least_holders=3),
     ),
     Level(
         rows=200,
         listing=ConditionShape(
-            4, (7, 6), absent=3, fitting=range(20, 41), excluded=5, exceptions=3
+            8, 10, _THREE_OR_TWO_AND_TWO, 2, range(25, 61), least_holders=20, asks_for_a_mimic=True
         ),
-        one=ConditionShape(8, (3, 3), absent=0, fitting=range(25, 51)),
-        broader=ConditionShape(
-            3, (5, 4), absent=2, fitting=range(12, 31), excluded=3, exceptions=1
+        # With two quotas, solving just one of them would find the answer half of the time.
+        one=ConditionShape(
+            10, 12, (Quota(2, 2),), 0, range(35, 71), least_holders=12, asks_for_a_mimic=True
         ),
-        workup=WorkupShape(candidates=70, pending=4, rivals=3, least_holders=9),
-        cover=CoverShape(diseases=10, findings_each=2, decoys=22, least_holders=3),
+        broader=ConditionShape(10, 12, _THREE_OR_TWO_AND_TWO, 2, range(25, 61), least_holders=8),
+        workup=WorkupShape(candidates=120, pending=4, rivals=3, runners_up=8, least_holders=25),
+        cover=CoverShape(diseases=6, findings=range(24, 37), decoys=20, least_holders=10),
     ),
 )

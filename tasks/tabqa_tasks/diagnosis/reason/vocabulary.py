@@ -5,11 +5,13 @@ A set of rows is an int, with one bit for each row.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import islice
 from random import Random
 
 from tabqa_bench import Table, normalize
 from tabqa_tasks.diagnosis.findings import ancestors, ontology, runs, words
+from tabqa_tasks.diagnosis.sampling import shuffled
 from tabqa_tasks.diagnosis.speech import clash
 
 # Inside a label, these would blur the scope of a condition's own connectives.
@@ -35,6 +37,22 @@ class Vocabulary:
             rows |= self.holders[label]
         return rows
 
+    def with_at_least(self, count: int, labels: Iterable[str]) -> int:
+        reaching = [self.all_rows] + [0] * count  # the rows with at least 0, 1, 2... so far
+        for label in labels:
+            for tally in range(count, 0, -1):
+                reaching[tally] |= reaching[tally - 1] & self.holders[label]
+        return reaching[count]
+
+    @cached_property
+    def most_shared(self) -> list[int]:
+        """For each row, the most findings that it has in common with any one other row."""
+        sets = [frozenset(labels) for labels in self.findings]
+        return [max(len(own & other) for other in sets if other is not own) for own in sets]
+
+    def sharing_at_least(self, count: int) -> int:
+        return sum(1 << row for row, most in enumerate(self.most_shared) if most >= count)
+
     def names_of(self, rows: int) -> list[str]:
         return [self.names[row] for row in positions(rows)]
 
@@ -47,18 +65,26 @@ class FindingPicker:
         self.rng = rng
         self.named: list[str] = []
 
-    def pick(self, row: int, sparing: int = 0, least_holders: int = 1) -> str | None:
-        """A finding of `row` that none of the rows `sparing` has. Common ones are likelier."""
+    def pick(
+        self, row: int, sparing: int = 0, least_holders: int = 1, favour_common: bool = True
+    ) -> str | None:
+        """A finding of `row` that none of the rows `sparing` has."""
         holders = self.vocabulary.holders
 
         def weight(label: str) -> float:
-            return (holders[label].bit_count() - 0.5) * self.rng.random()
+            return self.rng.random() * (holders[label].bit_count() if favour_common else 1)
 
         for label in sorted(self.vocabulary.findings[row], key=weight, reverse=True):
             rows = holders[label]
             if not rows & sparing and rows.bit_count() >= least_holders and self.accept(label):
                 return label
         return None
+
+    def pick_from_table(self, count: int, least_holders: int) -> list[str]:
+        """Findings of random rows. There are fewer than `count` if the table runs out."""
+        rows = shuffled(range(len(self.vocabulary.names)), self.rng)
+        picked = (self.pick(row, least_holders=least_holders) for row in rows)
+        return list(islice(filter(None, picked), count))
 
     def accept(self, label: str) -> bool:
         """Add a finding to those named, unless it cannot stand beside them."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from tabqa_tasks.diagnosis.reason.conditions import Condition, Criterion
+from tabqa_tasks.diagnosis.reason.conditions import Condition
+from tabqa_tasks.diagnosis.reason.levels import Quota
 from tabqa_tasks.diagnosis.speech import natural_case
 
 
@@ -14,22 +15,30 @@ def series(labels: Sequence[str], conjunction: str) -> str:
 
 def described(condition: Condition) -> str:
     """What follows "a disease with", up to and including the last full stop."""
-    first, *others = map(_criterion, condition.criteria)
-    text = f"{first}."
-    if others:
-        numbered = (f"({number}) {each}" for number, each in enumerate([first, *others], 1))
-        text = f"at least one of these presentations: {'; '.join(numbered)}."
-    if condition.excluded:
-        text += f" Leave out those with {_any_of(condition.excluded)}"
-        if condition.exceptions:
-            text += f", unless they also have {_any_of(condition.exceptions)}"
-        text += "."
-    return text
+    if condition.minor:
+        sentences = [
+            ", or with ".join(map(_quota, condition.quotas)),
+            f"The major findings are {series(condition.major, 'and')}",
+            f"The minor findings are {series(condition.minor, 'and')}",
+        ]
+        if condition.forbidden:
+            sentences.append(f"A disease is ruled out by {_any_of(condition.forbidden)}")
+    else:
+        denied = f", but {_none_of(condition.forbidden)}" if condition.forbidden else ""
+        sentences = [_any_of(condition.major) + denied]
+    if condition.shared_with_a_mimic:
+        sentences.append(
+            "To qualify, a disease must also have a mimic: another disease, anywhere in the "
+            f"table, that shares at least {condition.shared_with_a_mimic} findings with it, "
+            "counting all the findings in their rows"
+        )
+    return f"{'. '.join(sentences)}."
 
 
-def _criterion(criterion: Criterion) -> str:
-    present = ", together with ".join(map(_any_of, criterion.groups))
-    return f"{present}, but {_none_of(criterion.absent)}" if criterion.absent else present
+def _quota(quota: Quota) -> str:
+    if quota.minor:
+        return f"at least {quota.major} major and at least {quota.minor} minor findings"
+    return f"at least {quota.major} major findings"
 
 
 def _any_of(labels: Sequence[str]) -> str:

@@ -1,11 +1,17 @@
 """The family that asks which finding would best tell the remaining candidates apart."""
 
+from collections.abc import Iterable
+from heapq import nlargest
 from itertools import islice
 
-from tabqa_tasks.diagnosis.reason.family import BY_THE_TABLE, FamilyTask, Problem
+from tabqa_tasks.diagnosis.reason.family import BY_THE_TABLE, ONLY_AS_LISTED, FamilyTask, Problem
 from tabqa_tasks.diagnosis.reason.vocabulary import FindingPicker, Vocabulary, positions
 from tabqa_tasks.diagnosis.reason.wording import series
 from tabqa_tasks.diagnosis.sampling import shuffled
+
+CONTENDERS = 25
+"""Only so many findings are followed while candidates are dropped, which saves most of the time."""
+NEARLY_AS_GOOD = 0.93
 
 
 class WorkupTask(FamilyTask):
@@ -18,6 +24,11 @@ class WorkupTask(FamilyTask):
         "that a finding already being checked tells apart. "
         "Answer with that one finding, as the table has it."
     )
+    paraphrase = (
+        f"{ONLY_AS_LISTED} A pair of candidates is separated by a finding that one has and the "
+        "other lacks. Set aside the pairs that are separated by any finding being checked already. "
+        "Which finding separates the most of the other pairs? Copy it from the table."
+    )
     wordings = (
         "These candidates remain: {candidates}.{pending} Which finding would best tell them apart?",
         "My differential is down to these: {candidates}.{pending} What should I look for next?",
@@ -26,17 +37,16 @@ class WorkupTask(FamilyTask):
 
     def draw(self, picker: FindingPicker) -> Problem | None:
         vocabulary, shape = picker.vocabulary, self.level.workup
-        for row in shuffled(range(len(vocabulary.names)), picker.rng):
-            if len(picker.named) == shape.pending:
-                break
-            picker.pick(row, least_holders=shape.least_holders)
-        pending = list(picker.named)
+        pending = picker.pick_from_table(shape.pending, shape.least_holders)
         if len(pending) < shape.pending:
             return None
         candidates = self._candidates(pending, picker)
-        pairs = _pairs_told_apart(vocabulary, candidates, pending)
-        best, second, *_ = sorted(pairs, key=pairs.__getitem__, reverse=True)
+        pairs = _pairs_told_apart(vocabulary, candidates, pending, vocabulary.holders)
+        best, second = nlargest(2, pairs, key=pairs.__getitem__)
         if pairs[best] == pairs[second] or not picker.accept(best):
+            return None
+        close = sum(count >= NEARLY_AS_GOOD * pairs[best] for count in pairs.values())
+        if close <= shape.runners_up:
             return None
         # Few findings are in half of the rows, so a plain tally would often find the best.
         for rows in (vocabulary.all_rows, candidates, candidates & ~vocabulary.with_any(pending)):
@@ -50,33 +60,33 @@ class WorkupTask(FamilyTask):
         return Problem(fields, best, candidates)
 
     def _candidates(self, pending: list[str], picker: FindingPicker) -> int:
-        """Each pending finding gets a share of them, so that it changes which pairs count."""
-        vocabulary, size = picker.vocabulary, self.level.workup.candidates
-        candidates = 0
-        for label in pending:
-            holders = shuffled(positions(vocabulary.holders[label]), picker.rng)
-            for row in islice(holders, size // (len(pending) + 1)):
-                candidates |= 1 << row
-        for row in shuffled(range(len(vocabulary.names)), picker.rng):
-            if candidates.bit_count() == size:
-                break
-            candidates |= 1 << row
+        """Drop rows that have the best finding so far, so that it ends as a close race."""
+        vocabulary, shape = picker.vocabulary, self.level.workup
+        if not shape.runners_up:
+            mixed = shuffled(range(len(vocabulary.names)), picker.rng)
+            return sum(1 << row for row in islice(mixed, shape.candidates))
+        candidates = vocabulary.all_rows
+        pairs = _pairs_told_apart(vocabulary, candidates, pending, vocabulary.holders)
+        contenders = nlargest(CONTENDERS, pairs, key=pairs.__getitem__)
+        while candidates.bit_count() > shape.candidates:
+            pairs = _pairs_told_apart(vocabulary, candidates, pending, contenders)
+            leading = vocabulary.holders[max(pairs, key=pairs.__getitem__)]
+            candidates ^= 1 << next(shuffled(positions(candidates & leading), picker.rng))
         return candidates
 
 
 def _pairs_told_apart(
-    vocabulary: Vocabulary, candidates: int, pending: list[str]
+    vocabulary: Vocabulary, candidates: int, pending: list[str], labels: Iterable[str]
 ) -> dict[str, int]:
-    """For each other finding of a candidate, the pairs that it adds to those of `pending`."""
+    """For each of the findings, the pairs that it adds to those of `pending`."""
     alike = [candidates]
     for label in pending:
         holders = vocabulary.holders[label]
         alike = [part for rows in alike for part in (rows & holders, rows & ~holders) if part]
-    pairs: dict[str, int] = {}
+    pairs = dict.fromkeys(labels, 0)
     for rows in alike:
-        for row in positions(rows):
-            for label in vocabulary.findings[row]:
-                if label not in pending:
-                    lacking = rows & ~vocabulary.holders[label]
-                    pairs[label] = pairs.get(label, 0) + lacking.bit_count()
+        size = rows.bit_count()
+        for label in pairs:
+            having = (rows & vocabulary.holders[label]).bit_count()
+            pairs[label] += having * (size - having)
     return pairs
