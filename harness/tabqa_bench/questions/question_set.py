@@ -173,7 +173,9 @@ class QuestionSet:
         prompt = own.of(item.question).prompt
         if prompt not in self._rivals:
             usual = (self.instructions(name).usual for name in self.own_tasks)
-            self._rivals[prompt] = tuple(each for each in usual if each.prompt != prompt)
+            self._rivals[prompt] = tuple(
+                each for each in usual if str(each) and each.prompt != prompt
+            )
         return self._rivals[prompt]
 
     @property

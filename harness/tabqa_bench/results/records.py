@@ -81,7 +81,7 @@ class Tally:
     perturbation: str
     task: str
     group: str
-    """`iid` or `cross`, or `all` if the suite has no split."""
+    """`iid` or `cross`. If the suite has no split, a group of its own, or `all`."""
     seen: bool
     """Whether the model that answered was trained on this task."""
     tables: list[str]

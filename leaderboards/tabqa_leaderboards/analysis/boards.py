@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tabqa_bench import ALL, CONTROL, Run, Tally
+from tabqa_bench import ALL, CONSISTENCY, CONTROL, OBEDIENCE, Run, Tally
 from tabqa_leaderboards.analysis import matching
 from tabqa_leaderboards.analysis.naming import grouped, is_reference, label_of, natural, setting
 from tabqa_leaderboards.analysis.rows import ModelRow, RunScores
@@ -60,6 +60,11 @@ class Board:
         return {
             name for each in scores for tally in each.tallies.values() for name in tally.metrics
         }
+
+    @cached_property
+    def contrast_figures(self) -> set[str]:
+        """Those of `metrics` that contrast sets give, and no plugin's metric of the same name."""
+        return self.metrics.intersection((CONSISTENCY, OBEDIENCE)).difference(self._metric_versions)
 
     def metric(
         self, row: ModelRow, name: str, group: str, perturbation: str = CONTROL

@@ -24,6 +24,10 @@ ONE_TABLE = (
     "With one table, the intervals treat its questions as independent and say nothing about "
     "other tables."
 )
+CONTRAST_FIGURES = {
+    CONSISTENCY: "the share of contrast sets in which every answer is right.",
+    OBEDIENCE: "the share of answers that are right for the prompt that was swapped in.",
+}
 
 
 def count(number: int, noun: str) -> str:
@@ -101,9 +105,9 @@ def report(sheets: list[Sheet], boards: Sequence[Board], notes: Iterable[str] = 
     """The sheets, with the notes that they share."""
     rows = [row for board in boards for row in board.rows]
     single = [board.questions.table_count == 1 for board in boards]
-    headings = [
-        (each.heading.text, each.heading.detail) for sheet in sheets for each in sheet.columns
-    ]
+    headings = [each.heading for sheet in sheets for each in sheet.columns]
+    figures = {name for board in boards for name in board.contrast_figures}
+    figures &= {text for heading in headings for text in (heading.text, heading.detail)}
     applies = {
         INTERVALS: not all(single),
         ONE_TABLE: any(single),
@@ -119,12 +123,7 @@ def report(sheets: list[Sheet], boards: Sequence[Board], notes: Iterable[str] = 
         "A question on which the model failed is an error, and counts as wrong.": any(
             row.errors for row in rows
         ),
-        f"{CONSISTENCY}: the share of contrast sets in which every answer is right.": any(
-            CONSISTENCY in heading for heading in headings
-        ),
-        f"{OBEDIENCE}: the share of answers that are right for the prompt that was swapped in.": any(
-            OBEDIENCE in heading for heading in headings
-        ),
+        **{f"{name}: {meaning}": name in figures for name, meaning in CONTRAST_FIGURES.items()},
         "ref: a reference run that ships with tabqa-bench.": any(row.reference for row in rows),
     }
     shared = [note for note, holds in applies.items() if holds]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tabqa_bench import CONSISTENCY, CONTROL, OBEDIENCE
+from tabqa_bench import CONTROL
 from tabqa_leaderboards.analysis import captions
 from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.rows import ModelRow
@@ -30,7 +30,10 @@ def summary(boards: Sequence[Board]) -> Report:
 def _sheet(board: Board) -> Sheet:
     perturbed = any(row.perturbations for row in board.rows)
     names = [(row, name) for row in board.rows for name in [CONTROL, *row.perturbations]]
-    metrics = sorted(board.metrics - {board.info.metric}, key=_contrasts_first)
+    metrics = sorted(
+        board.metrics - {board.info.metric},
+        key=lambda name: (name not in board.contrast_figures, name),
+    )
     lines = [_line(board, row, name, metrics) for row, name in names]
     columns = [column("model", names=True)]
     if perturbed:
@@ -43,7 +46,7 @@ def _sheet(board: Board) -> Sheet:
     for metric in metrics:
         pairs = [(f"{group}_{metric}", group) for group in board.groups]
         differs = any(_differs(line[key], line[group]) for line in lines for key, group in pairs)
-        if differs or metric in (CONSISTENCY, OBEDIENCE):
+        if differs or metric in board.contrast_figures:
             columns += [extra(key, metric, group) for key, group in pairs]
     sheet = Sheet(captions.title(board), columns, lines, captions.context(board))
     if perturbed:
@@ -69,10 +72,6 @@ def _line(board: Board, row: ModelRow, name: str, metrics: Sequence[str]) -> dic
     line["errors"] = plain(sum(scores.errors for scores in seeds), ",")
     line["runs"] = SheetCell(value=[str(scores.run.path) for scores in seeds])
     return line
-
-
-def _contrasts_first(metric: str) -> tuple[bool, str]:
-    return metric not in (CONSISTENCY, OBEDIENCE), metric
 
 
 def _differs(other: SheetCell, main: SheetCell) -> bool:

@@ -78,7 +78,7 @@ def best_first(board: Board) -> list[ModelRow]:
 
 def by_model(board: Board, metrics: Sequence[str], beside: Additions | None) -> Sheet:
     rows = best_first(board)
-    if CONSISTENCY in board.metrics:
+    if CONSISTENCY in board.contrast_figures:
         metrics = list(dict.fromkeys([CONSISTENCY, *metrics]))
     places = ranks([row.sample(board.scopes[ALL]) for row in rows])
     lines = [
@@ -133,7 +133,8 @@ def _model_line(board: Board, row: ModelRow, metrics: Sequence[str]) -> dict[str
         }
     for name in row.perturbations:
         line[f"change_{name}"] = captions.change_of(row, board.scopes[ALL], name)
-        if (obeyed := board.metric(row, OBEDIENCE, ALL, name)) is not None:
+        obeyed = board.metric(row, OBEDIENCE, ALL, name)
+        if obeyed is not None and OBEDIENCE in board.contrast_figures:
             line[f"{OBEDIENCE}_{name}"] = plain(obeyed, ".3f")
     infos = [scores.run.info for scores in row.under()]
     seconds = _mean(info.train_seconds for info in infos)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tabqa_bench import CONTROL, Run, RunInfo, TabqaError, UsageError
-from tabqa_leaderboards.analysis.boards import Board, boards_of
+from tabqa_leaderboards.analysis.boards import boards_of
 from tabqa_leaderboards.analysis.captions import count
 from tabqa_leaderboards.analysis.naming import grouped
 from tabqa_leaderboards.analysis.rows import ModelRow

@@ -23,12 +23,12 @@ def mismatched(query: Query, context: PerturbationContext) -> Query:
 
 def mismatched_prompt(query: Query, context: PerturbationContext) -> Query:
     """Another prompt, with the right worked example."""
-    return _with(query, _rival(context).prompt, _parts(context).example)
+    return _with(query, _whole(_rival(context)).prompt, _whole(context.instruction).example)
 
 
 def mismatched_example(query: Query, context: PerturbationContext) -> Query:
     """The right prompt, with the worked example of another."""
-    return _with(query, _parts(context).prompt, _rival(context).example)
+    return _with(query, _whole(context.instruction).prompt, _whole(_rival(context)).example)
 
 
 def paraphrase(query: Query, context: PerturbationContext) -> Query:
@@ -62,12 +62,12 @@ def no_instruction(query: Query, context: PerturbationContext) -> Query:
 
 def no_prompt(query: Query, context: PerturbationContext) -> Query:
     """The worked example alone."""
-    return _with(query, "", _parts(context).example)
+    return _with(query, "", _whole(context.instruction).example)
 
 
 def no_example(query: Query, context: PerturbationContext) -> Query:
     """The prompt alone."""
-    return _with(query, _parts(context).prompt, "")
+    return _with(query, _whole(context.instruction).prompt, "")
 
 
 def _rival(context: PerturbationContext) -> Instruction:
@@ -76,11 +76,10 @@ def _rival(context: PerturbationContext) -> Instruction:
     return pick(context.rivals, context.rng)
 
 
-def _parts(context: PerturbationContext) -> Instruction:
-    own = context.instruction
-    if not (own and own.prompt and own.example):
+def _whole(instruction: Instruction | None) -> Instruction:
+    if not (instruction and instruction.prompt and instruction.example):
         raise UsageError("it needs an instruction that is made of a prompt and a worked example.")
-    return own
+    return instruction
 
 
 def _with(query: Query, prompt: str, example: str) -> Query:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from tabqa_bench import Corpus, Table, normalize
-from tabqa_tasks.diagnosis.bundled import PARTS
+from tabqa_tasks.diagnosis.bundled import PARTS, bundled_corpus
+from tabqa_tasks.diagnosis.data_files import read_data
 from tabqa_tasks.diagnosis.findings import Finding, Index, index_of, ontology, words
 from tabqa_tasks.diagnosis.template_task import TemplateTask
 
@@ -39,28 +40,35 @@ class LayTask(TemplateTask):
         self._indexes = indexes
 
     def index(self, table: Table) -> Index:
-        return self._indexes.get(table) or _reworded(table, "test", taken=set())
+        return self._indexes[table]
 
     def can_name(self, finding: Finding) -> bool:
         return finding.phrase is not None and super().can_name(finding)
 
 
 def reworded_tables(corpus: Corpus) -> dict[Table, Index]:
-    """A held-out finding is asked about in one table only: the first that can word it.
+    """A held-out finding is asked about in one table only: of the user's, the first that can.
 
     Otherwise the tables in which a phrase is asked would give away its meaning, as the finding
     that they share, and their errors would not be independent, as the intervals assume.
     """
-    indexes = {}
+    indexes, allotted = {}, _allotted()
     for part in PARTS:
         taken: set[str] = set()
         for table in getattr(corpus, part).values():
             if table.has_diagnoses and table not in indexes:
-                indexes[table] = _reworded(table, part, set() if part == "train" else taken)
+                own = set() if part == "train" else taken
+                indexes[table] = _reworded(table, part, own, allotted.get(table))
     return indexes
 
 
-def _reworded(table: Table, part: str, taken: set[str]) -> Index:
+def _allotted() -> dict[Table, list[str]]:
+    """The ids of the findings that the builder has kept for each held-out table."""
+    corpus, stored = bundled_corpus("lay"), read_data("lay.json")
+    return {table: stored[name]["asked"] for name, table in {**corpus.dev, **corpus.test}.items()}
+
+
+def _reworded(table: Table, part: str, taken: set[str], allotted: list[str] | None) -> Index:
     """Adds the findings that it words to `taken`."""
     texts = dict.fromkeys(
         text for row in table.diagnoses for text in (row.name, *row.symptoms, *row.signs)
@@ -71,6 +79,8 @@ def _reworded(table: Table, part: str, taken: set[str]) -> Index:
     def reword(finding: Finding) -> Finding:
         term = ontology().get(normalize(finding.label))
         if not term or term["id"] in taken or part not in term["phrases"]:
+            return finding
+        if allotted is not None and term["id"] not in allotted:
             return finding
         phrases = [
             phrase

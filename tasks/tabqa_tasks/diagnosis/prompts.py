@@ -1,4 +1,4 @@
-"""The paper's prompts, and paraphrases of them. Letters follow the order of mention."""
+"""The prompts of the paper's tasks and of `negation`, with paraphrases."""
 
 from collections.abc import Sequence
 from string import ascii_uppercase
@@ -32,15 +32,22 @@ _STYLES = (
         "the symptoms do not include {names}",
     ),
 )
+_NEGATION_FRAMES = (
+    "If {} are in symptom list, except the one that is negated, report corresponding disease.",
+    "Name the diagnosis for which {} are key symptoms, apart from the negated one.",
+    "Find the row that lacks the negated one of {} and has the others, and give its disease.",
+)
 
 
-def wordings(roles: Sequence[str]) -> list[str]:
-    """The paper's wording first. A role is `symptom`, `negated` (a symptom) or `sign`."""
-    symptom_roles = [role for role in roles if role != "sign"]
-    lettered = list(zip(symptom_roles, ascii_uppercase, strict=False))
-    affirmed = [f"symptom {letter}" for role, letter in lettered if role == "symptom"]
-    negated = [f"symptom {letter}" for role, letter in lettered if role == "negated"]
-    signs = [f"sign {letter}" for letter in ascii_uppercase[: roles.count("sign")]]
+def negation_prompts(symptoms: int) -> list[str]:
+    """None says which symptom is negated, or a model would not need to read the question's cue."""
+    return [frame.format(listed(_lettered("symptom", symptoms))) for frame in _NEGATION_FRAMES]
+
+
+def paper_prompts(symptom_count: int, sign_count: int, negates_another: bool) -> list[str]:
+    """The paper's wording first."""
+    symptoms, signs = _lettered("symptom", symptom_count + 1), _lettered("sign", sign_count)
+    affirmed, negated = symptoms[:-1], symptoms[-1:] if negates_another else []
 
     def worded(style: _Style) -> str:
         clauses = [style.one.format(names=sign, kind="sign") for sign in signs]
@@ -51,6 +58,10 @@ def wordings(roles: Sequence[str]) -> list[str]:
         return style.frame.format(", and ".join(clauses) + exceptions)
 
     return list(map(worded, _STYLES))
+
+
+def _lettered(kind: str, count: int) -> list[str]:
+    return [f"{kind} {letter}" for letter in ascii_uppercase[:count]]
 
 
 def listed(parts: Sequence[str]) -> str:

@@ -10,13 +10,14 @@ from tabqa_tasks.diagnosis.findings import Finding, IndexedRow, may_have, nested
 
 # The names of people and of genera in the bundled terms.
 _NAMES = frozenset(
-    "Achilles Alzheimer Babinski Barrett Bell's Budd Chiari Coombs Crohn Crohn's Dandy "  # noqa: SIM905
-    "Darier Darier's Epstein Erlenmeyer Fallot Fanconi Gowers Graves Gunn Hashimoto Helicobacter "
-    "Hodgkin Hoffmann Lewy Leydig Lisch Madelung Marcus Meckel Parkinson Pierre Potter Raynaud "
-    "Raynaud's Reye Robin Romberg Tessier Valsalva Virchow Willebrand Wolff Zollinger".split()
+    "Achilles Alzheimer Babinski Barr Barrett Brushfield Budd Chiari Coombs Crohn Dandy "  # noqa: SIM905
+    "Darier Epstein Erlenmeyer Fallot Fanconi Gowers Graves Gunn Hashimoto Helicobacter "
+    "Hodgkin Hoffmann Lewy Leydig Lisch Madelung Marcus Meckel Parkinson Pierre Po Potter Raynaud "
+    "Reye Robin Romberg Tessier Valsalva Virchow Willebrand Wolff Zollinger".split()
 )
 # A capital after a hyphen is always a name's, as in "Wolff-Parkinson-White".
-_CAPITALISED = re.compile(r"(?<![\w-])([A-Z][a-z]+)(?:'s)?\b")
+# So is one in "Down syndrome" and "Bell's palsy", whose names are also ordinary words.
+_CAPITALISED = re.compile(r"(?<![\w-])(?!Down('s)? syndrome|Bell('s)? palsy)[A-Z][a-z]+\b")
 _RULED_OUT = {  # by the words of a template
     "I|my(?! friend)|My(?! friend)|complaining|reports|admits": "observed infant",
     "friend": "infant",
@@ -32,7 +33,7 @@ def natural_case(label: str) -> str:
     """As it is written inside a sentence. A word that we do not know may be a name, and stays."""
 
     def lowered(word: re.Match[str]) -> str:
-        is_ordinary = word[0] not in _NAMES and word[1].lower() in _known_words()
+        is_ordinary = word[0] not in _NAMES and word[0].lower() in _known_words()
         return word[0].lower() if is_ordinary else word[0]
 
     return _CAPITALISED.sub(lowered, label)

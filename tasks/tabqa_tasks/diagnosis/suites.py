@@ -5,7 +5,7 @@ from dataclasses import replace
 from tabqa_bench import Corpus, Sources, Split
 from tabqa_tasks.diagnosis.bundled import BundledSuite
 from tabqa_tasks.diagnosis.lay import LayTask, reworded_tables
-from tabqa_tasks.diagnosis.negation import CROSS_WORDINGS, IID_WORDINGS, NegationTask
+from tabqa_tasks.diagnosis.negation import CROSS_CLAUSES, IID_CLAUSES, NegationTask
 from tabqa_tasks.diagnosis.templates import TEMPLATES
 
 
@@ -43,6 +43,6 @@ class Negation(BundledSuite):
     revision = "2"
 
     def load(self, sources: Sources) -> Corpus:
-        tasks = {name: NegationTask(each) for name, each in (IID_WORDINGS | CROSS_WORDINGS).items()}
-        split = Split(tuple(IID_WORDINGS), tuple(CROSS_WORDINGS))
+        tasks = {name: NegationTask(each) for name, each in (IID_CLAUSES | CROSS_CLAUSES).items()}
+        split = Split(tuple(IID_CLAUSES), tuple(CROSS_CLAUSES))
         return replace(super().load(sources), tasks=tasks, split=split)

@@ -8,7 +8,7 @@ from string import Formatter
 
 from tabqa_bench import ROW_LOOKUP, Question, Table, Task
 from tabqa_tasks.diagnosis.findings import Finding, Index, IndexedRow, index_of
-from tabqa_tasks.diagnosis.prompts import wordings
+from tabqa_tasks.diagnosis.prompts import paper_prompts
 from tabqa_tasks.diagnosis.sampling import shuffled, take_turns
 from tabqa_tasks.diagnosis.speech import go_together, lacks, said, suits
 from tabqa_tasks.diagnosis.templates import TEMPLATES
@@ -32,8 +32,7 @@ class TemplateTask(Task):
         self.negated = "n" in slots
         named = self.symptoms + self.signs + (1 if self.negated else 0)
         self._metadata = {"findings": named, "negated": self.negated}
-        roles = ["symptom"] * self.symptoms + ["sign"] * self.signs
-        self.prompt, *others = wordings([*roles, "negated"] if self.negated else roles)
+        self.prompt, *others = paper_prompts(self.symptoms, self.signs, self.negated)
         self.paraphrases = {self.prompt: others}
 
     def questions(self, table: Table, rng: Random) -> Iterable[Question]:

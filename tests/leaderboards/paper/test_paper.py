@@ -105,7 +105,11 @@ def test_the_report_has_the_tables_and_figures(cli):
     assert (table3["15"]["stm"], table3["15"]["split3_inmtm"]) == ("0.2", "0.9")
     assert (table3["cross 1"]["stm"], table3["cross 1"]["split2_mtm"]) == ("0.36", "")
     means = csv.DictReader(Path("out/means.csv").read_text().splitlines())
-    assert [row["paper_stm"] for row in means if row["group"] == "cross"] == ["0.56", "0.72", "0.62"]
+    assert [row["paper_stm"] for row in means if row["group"] == "cross"] == [
+        "0.56",
+        "0.72",
+        "0.62",
+    ]
     assert list(read("table4")) == ["1", "15", "21", "5", "13"]
     assert read("table5")["7"]["under_repeat"] == "0.5"
     assert json.loads(Path("out/verdicts.json").read_text())["tables"][0]["profile"] == "quick"

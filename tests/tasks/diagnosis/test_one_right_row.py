@@ -304,13 +304,12 @@ def test_the_cross_tasks_of_negation_negate_in_words_that_training_never_shows()
 
 
 def test_in_negation_the_cue_alone_decides_and_no_place_is_favoured():
-    sets = defaultdict(list)
+    sets, instructions = defaultdict(list), set()
     for item, named in solved("negation"):
         marks = [mark for mark, _ in named]
         sets[item.contrast_set].append((marks.index("-"), tuple(label for _, label in named)))
-        letter = "ABCD"[marks.index("-")]
-        assert f"but symptom {letter} is not in symptom list" in item.query.instruction
-        assert item.query.instruction.count(f"symptom {letter}") == 1
+        instructions.add((item.task, item.query.instruction))
+    assert len(instructions) == len(CLAUSES)  # so none tells which place is negated
     for members in sets.values():
         places, orders = zip(*members, strict=True)
         assert len(set(orders)) == 1 and list(places) == list(range(len(orders[0])))
@@ -363,6 +362,31 @@ def test_the_tables_in_which_a_lay_phrase_is_asked_do_not_give_its_meaning_away(
     assert intersection_score(cases(bench.items())) <= 0.3
     # Training reuses its phrases, and there the shortcut works.
     assert intersection_score(cases(item for (item,) in bench.training_items("1", 0))) > 0.7
+
+
+@pytest.mark.parametrize("dev", [False, True])
+def test_the_row_that_lay_asks_about_does_not_stand_out(dev):
+    bench = question_set("lay", dev)
+
+    def shown(tables):
+        return Counter(
+            s for table in tables.values() for row in table.diagnoses for s in row.symptoms
+        )
+
+    tested, trained = shown(bench.tables), shown(bench.corpus.train)
+    part = "dev" if dev else "test"
+    for merit in (
+        lambda symptom: 1 / tested[symptom],
+        lambda symptom: tested[symptom],
+        lambda symptom: not trained[symptom],
+        lambda symptom: part in ontology()[symptom.lower()]["phrases"],
+    ):
+        chances = []
+        for item in bench.items():
+            merits = {row.name: sum(map(merit, row.symptoms)) for row in item.query.table.diagnoses}
+            best = [name for name in merits if merits[name] == max(merits.values())]
+            chances.append((item.question.answers[0] in best) / len(best))
+        assert mean(chances) <= 0.5
 
 
 def test_intervals_on_lay_cover_a_model_that_knows_a_random_half_of_the_findings():

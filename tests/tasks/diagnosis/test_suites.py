@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 from statistics import mean
 
@@ -18,7 +19,7 @@ from tabqa_bench import (
     UsageError,
 )
 from tabqa_tasks.diagnosis.distractors import add_rows
-from tabqa_tasks.diagnosis.suites import Lay, Negation
+from tabqa_tasks.diagnosis.suites import Negation
 
 LACKS_ONE = """
     def predict(self, queries):
@@ -31,8 +32,9 @@ NEGATES_A_PLACE = """
     def predict(self, queries):
         for query in queries:
             rows, text = query.table.diagnoses, query.question.lower()
-            shared = {s for row in rows for s in row.symptoms if sum(s in r.symptoms for r in rows) > 3}
-            named = sorted((s for s in shared if s.lower() in text), key=lambda s: text.find(s.lower()))
+            listed = [symptom for row in rows for symptom in row.symptoms]
+            named = {s for s in listed if listed.count(s) > 3 and s.lower() in text}
+            named = sorted(named, key=lambda symptom: text.find(symptom.lower()))
             yield next(row.name for row in rows if named[PLACE] not in row.symptoms)
 """
 
@@ -94,12 +96,20 @@ def test_add_rows_keeps_the_order_of_columns_and_refuses_other_questions():
         add_rows(query, replace(context, keeps_answers=("row_order",)))
 
 
-def test_lay_rewords_a_users_table_where_the_ontology_knows_its_findings():
-    task = Lay().load(Sources()).tasks["21"]
-    table = table_of(A="epistaxis, unknown thing", B="jaundice", C="Jaundice")
-    (question,) = task.questions(table, Random(0))
-    assert question.answers == ("A",)
-    assert "nose" in question.text.lower()
+def test_lay_asks_of_a_users_tables_what_the_ontology_knows_and_each_finding_once(cli):
+    lines = [
+        "1,A,epistaxis;unknown thing",
+        "1,B,jaundice",
+        "1,C,Jaundice",
+        "2,D,epistaxis",
+        "2,E,x",
+    ]
+    Path("mine.csv").write_text("\n".join(["Table,Diagnosis,Symptoms", *lines]))
+    printed = cli.ok(
+        "data", "export", "--suite", "lay", "--tables", "mine.csv", "--task", 21
+    ).stdout
+    (question,) = map(json.loads, printed.splitlines())
+    assert question["answers"] == ["A"] and "nose" in question["question"]
 
 
 def test_negation_asks_nothing_unless_a_row_lacks_each_finding():

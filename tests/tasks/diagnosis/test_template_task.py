@@ -134,6 +134,9 @@ def test_a_negated_symptom_is_unrelated_to_all_that_the_answer_has():
         ("Wolff-Parkinson-White syndrome", "Wolff-Parkinson-White syndrome"),
         ("Low levels of vitamin D", "low levels of vitamin D"),
         ("EEG with burst suppression", "EEG with burst suppression"),
+        ("Hashimoto's thyroiditis", "Hashimoto's thyroiditis"),
+        ("Down syndrome", "Down syndrome"),
+        ("Bell-shaped thorax", "bell-shaped thorax"),
         ("Zzyzx sign", "Zzyzx sign"),
     ],
 )

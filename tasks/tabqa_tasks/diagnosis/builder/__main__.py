@@ -9,7 +9,8 @@ import click
 
 from tabqa_bench import TabqaError, normalize
 from tabqa_tasks.diagnosis.builder.instruct_tables import instruct_tables
-from tabqa_tasks.diagnosis.builder.lay_tables import Phrases, lay_tables, share_phrases
+from tabqa_tasks.diagnosis.builder.lay_phrases import Phrases, share_phrases
+from tabqa_tasks.diagnosis.builder.lay_tables import lay_tables
 from tabqa_tasks.diagnosis.builder.reason_rows import reason_rows
 from tabqa_tasks.diagnosis.builder.source import (
     OntologyTerm,
@@ -71,6 +72,7 @@ def _tables(suite: str, parts: Parts) -> dict[str, object]:
             "part": part,
             "around": [term.id for term in draft.around],
             "rows": list(map(written, draft.shuffled().rows)),
+            **({"asked": sorted(term.id for term in draft.asked)} if draft.asked else {}),
         }
         for part in PARTS
         for number, draft in enumerate(parts[part], 1)

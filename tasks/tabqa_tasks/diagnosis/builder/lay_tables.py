@@ -1,97 +1,26 @@
-"""Sharing out the layperson phrases, and forming tables in which they can be used."""
+"""Forming the tables of the lay suite.
+
+Phrases are scarce, so a table is formed around one row whose symptoms are still to be asked about.
+Its other rows get symptoms that are as everyday and as rare, or that row would stand out.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import cycle, product
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import product
 
-from tabqa_tasks.diagnosis.builder.source import OntologyTerm
+from tabqa_tasks.diagnosis.builder.lay_phrases import Phrases, shared_words
 from tabqa_tasks.diagnosis.builder.tables import Parts, TableDraft
-from tabqa_tasks.diagnosis.builder.vocabulary import (
-    LONGEST_LABEL,
-    UNFIT,
-    Disease,
-    Usable,
-    lot,
-    read_labels,
-)
+from tabqa_tasks.diagnosis.builder.vocabulary import Disease, Usable, lot
 from tabqa_tasks.diagnosis.findings import contains, runs, words
-from tabqa_tasks.diagnosis.lay import echoes, stems
+from tabqa_tasks.diagnosis.lay import echoes
 
-Phrases = dict[str, dict[Usable, list[str]]]
-"""By part, then by term."""
-
-# Held-out phrases are used once each, and so the test part needs the most.
-TURNS = ("test", "train", "test", "dev")
-MOST_TABLES_OF_A_FINDING = {"test": 1, "dev": 1, "train": 8}
-# How many findings of a table may be asked by a phrase with a word of their label in it.
-MOST_HINTS = 1
-SYMPTOMS, SIGNS = 3, 2
-# How many symptoms of each row can be asked about. What the first shape leaves goes to the next.
-Shape = tuple[int, ...]
-SHAPES: tuple[Shape, ...] = ((3, 1, 0, 0), (2, 0, 0, 0), (1, 0, 0, 0))
-
-
-def share_phrases(terms: Mapping[str, Usable], entries: Mapping[str, OntologyTerm]) -> Phrases:
-    """Deal the phrases to the parts in turn, so that no part's phrase echoes another part's."""
-    meanings = defaultdict(set)
-    for term_id, entry in entries.items():
-        for text in (entry.label, *entry.synonyms):
-            meanings[frozenset(words(text))].add(term_id)
-    in_labels = {run for term in terms.values() for run in runs(words(term.label), range(1, 8))}
-
-    left_out = {line["phrase"] for line in read_labels("left_out.tsv")}
-
-    def fit(phrase: str, term: Usable) -> bool:
-        return (
-            phrase not in left_out
-            and len(phrase) <= LONGEST_LABEL
-            and not UNFIT.search(phrase)
-            and not echoes(phrase, term.label)
-            and _shared(phrase, term) <= 1
-            and words(phrase) not in in_labels
-            and meanings[frozenset(words(phrase))] == {term.id}
-        )
-
-    phrases: Phrases = {part: {} for part in TURNS}
-    dealt: dict[str, list[tuple[frozenset[str], str]]] = defaultdict(list)
-    turns = {kind: cycle(TURNS) for kind in ("symptom", "sign")}
-
-    def next_part(term: Usable) -> str:
-        """A second phrase would be of no use to a part that asks about the term only once."""
-        free = [part for part in TURNS if term not in phrases[part]]
-        return next(turns[term.kind]) if len(free) == len(TURNS) else [*free, "train"][0]
-
-    for term in terms.values():
-        for phrase in entries[term.id].layperson:
-            if fit(phrase, term):
-                own = stems(phrase)
-                bound = {
-                    part
-                    for stem in own
-                    for other, part in dealt[stem]
-                    if own <= other or other <= own
-                }
-                if len(bound) < 2:
-                    part = bound.pop() if bound else next_part(term)
-                    phrases[part].setdefault(term, []).append(phrase)
-                    for stem in own:
-                        dealt[stem].append((own, part))
-    return {
-        part: {
-            term: [text for text in texts if not _shared(text, term)] or texts
-            for term, texts in by_term.items()
-        }
-        for part, by_term in phrases.items()
-    }
-
-
-def _shared(phrase: str, term: Usable) -> int:
-    """How many of a phrase's words string matching would find in the label."""
-    return len(stems(phrase) & stems(term.label))
+MOST_TABLES_OF_A_FINDING = {"test": 1, "dev": 1, "train": 6}
+ROWS, SYMPTOMS, SIGNS = 4, 3, 2
 
 
 def lay_tables(diseases: Sequence[Disease], phrases: Phrases) -> Parts:
-    """Differentials whose rows all have findings with everyday names, asked about or not."""
+    """No disease is in two tables."""
     held_out = {
         words(phrase)
         for part in ("dev", "test")
@@ -112,125 +41,136 @@ def lay_tables(diseases: Sequence[Disease], phrases: Phrases) -> Parts:
 
 
 class _LayPart:
-    """Forms the tables of one part, until its symptoms' phrases are used up."""
+    """Forms the tables of one part, until the phrases of its symptoms are used up."""
 
     def __init__(self, pool: list[Disease], phrases: Phrases, part: str) -> None:
-        self._own = phrases[part]
-        self._most_uses = MOST_TABLES_OF_A_FINDING[part]
+        self._own, self._part = phrases[part], part
         self._everyday: dict[Usable, list[str]] = defaultdict(list)
         for by_term in phrases.values():
             for term, texts in by_term.items():
                 self._everyday[term] += texts
-        self._holders = defaultdict(list)
-        for disease in pool:
-            symptoms, signs = (self._everyday.keys() & terms for terms in disease[2:])
-            if len(symptoms) >= SYMPTOMS and len(signs) >= SIGNS:
-                for term in disease.symptoms + disease.signs:
-                    self._holders[term].append(disease)
-        self._tried: set[tuple[str, Shape]] = set()
+        self._pool = [
+            disease
+            for disease in pool
+            if len(self._worded(disease.symptoms)) >= SYMPTOMS
+            and len(self._worded(disease.signs)) >= SIGNS
+        ]
+        self._holders: dict[Usable, list[Disease]] = defaultdict(list)
+        for disease in self._pool:
+            for term in self._worded(disease.symptoms):
+                self._holders[term].append(disease)
         self._uses: Counter[Usable] = Counter()
+        self._shown: Counter[Usable] = Counter()
         self._placed: set[str] = set()
+        self._echoed = cache(self._is_echoed)
 
     def tables(self) -> Iterator[TableDraft]:
         # The rarest symptoms go first, while the common ones are still there to join them.
-        symptoms = self._rarest(term for term in self._own if term.kind == "symptom")
-        for shape, symptom in product(SHAPES, symptoms):
+        symptoms = self._rarest(self._holders)
+        for free, symptom in product(range(SYMPTOMS, 0, -1), symptoms):
             for disease in self._holders[symptom]:
-                if self._is_free(symptom) and (draft := self._table(disease, shape)):
-                    self._place(draft)
-                    yield draft
+                if self._is_free(symptom) and (draft := self._table(disease, free)):
+                    self._placed.update(row.id for row in draft.rows)
+                    self._shown.update(term for row in draft.rows for term in row.symptoms)
+                    self._uses.update(draft.asked)
+                    yield draft._replace(asked=()) if self._part == "train" else draft
 
-    def _place(self, draft: TableDraft) -> None:
-        for row in draft.rows:
-            self._placed.add(row.id)
-            self._uses.update(set(row.symptoms + row.signs) - set(draft.around))
+    def _table(self, disease: Disease, free: int) -> TableDraft | None:
+        """Around a disease with so many symptoms that are still free."""
+        if disease.id in self._placed or sum(map(self._is_free, disease.symptoms)) < free:
+            return None
+        symptoms = sorted(self._rarest(self._worded(disease.symptoms)), key=self._cost)
+        first = self._row(disease, [symptoms] * SYMPTOMS, [])
+        if not first or len(self._to_ask(first.symptoms, [])) < free:
+            return None
+        rows = [first]
+        for other in sorted(self._pool, key=partial(self._gap, first)):
+            choices = [self._most_like(term, other.symptoms) for term in first.symptoms]
+            if row := self._row(other, choices, rows):
+                rows.append(row)
+            if len(rows) == ROWS:
+                return TableDraft([], rows, self._asked(rows))
+        return None
+
+    def _asked(self, rows: list[Disease]) -> list[Usable]:
+        """The first row's symptoms, one more to deny if that row has several, and every sign."""
+        asked = self._to_ask(rows[0].symptoms, [])
+        if len(asked) == SYMPTOMS:
+            others = (term for row in rows[1:] for term in row.symptoms)
+            asked += self._to_ask(sorted(others, key=lambda term: lot(term.id)), asked)[:1]
+        signs = sorted((term for row in rows for term in row.signs), key=lambda term: lot(term.id))
+        return asked + self._to_ask(signs, asked)
+
+    def _to_ask(self, terms: Iterable[Usable], asked: list[Usable]) -> list[Usable]:
+        """Those that are free. In a table, only one may have a word of its label in its phrase."""
+        chosen: list[Usable] = []
+        for term in filter(self._is_free, terms):
+            if not (self._is_hinted(term) and any(map(self._is_hinted, asked + chosen))):
+                chosen.append(term)
+        return chosen
+
+    def _row(
+        self, disease: Disease, choices: Sequence[list[Usable]], rows: list[Disease]
+    ) -> Disease | None:
+        """With the first of each list of symptoms whose phrases would fit no other row."""
+        shown = [term for row in rows for term in row.symptoms + row.signs]
+        if not self._is_new(disease, rows) or any(self._echoed(t, disease.name) for t in shown):
+            return None
+        names = [row.name for row in (disease, *rows)]
+        signs = sorted(self._worded(disease.signs), key=lambda t: (self._cost(t), len(t.traits)))
+        chosen: list[Usable] = []
+        for terms in (*choices, *[signs] * SIGNS):
+            fitting = (term for term in terms if self._joins(term, shown + chosen, names))
+            if not (term := next(fitting, None)):
+                return None
+            chosen.append(term)
+        return disease._replace(symptoms=chosen[:SYMPTOMS], signs=chosen[SYMPTOMS:])
+
+    def _joins(self, term: Usable, shown: list[Usable], names: list[str]) -> bool:
+        return not any(self._echoed(term, name) for name in names) and not any(
+            term.related(other)
+            # Siblings, such as fatigue and asthenia, are often one thing in everyday words.
+            or not term.parents.isdisjoint(other.parents)
+            or self._echoed(term, other.label)
+            or self._echoed(other, term.label)
+            for other in shown
+        )
+
+    def _gap(self, row: Disease, other: Disease) -> float:
+        """How far the other's symptoms would be from standing in for the row's."""
+        left, gap = self._worded(other.symptoms), 0.0
+        for term in row.symptoms:
+            nearest = min(left, key=partial(self._distance, term))
+            left.remove(nearest)
+            gap += self._distance(term, nearest)
+        return gap
+
+    def _most_like(self, term: Usable, terms: list[Usable]) -> list[Usable]:
+        return sorted(self._worded(terms), key=partial(self._distance, term))
+
+    def _distance(self, term: Usable, other: Usable) -> float:
+        """In how many diseases have them, and in how many tables show them so far."""
+        fewer, more = sorted(len(self._holders[each]) for each in (term, other))
+        return 1 - fewer / more + abs(self._shown[other] - self._shown[term])
 
     def _rarest(self, terms: Iterable[Usable]) -> list[Usable]:
         return sorted(terms, key=lambda term: (len(self._holders[term]), term.id))
 
+    def _worded(self, terms: list[Usable]) -> list[Usable]:
+        return [term for term in terms if term in self._everyday]
+
+    def _cost(self, term: Usable) -> tuple[bool, bool]:
+        return not self._is_free(term), self._is_hinted(term)
+
+    def _is_new(self, disease: Disease, rows: list[Disease]) -> bool:
+        return disease.id not in self._placed and not disease.confusable(rows)
+
     def _is_free(self, term: Usable) -> bool:
-        return term in self._own and self._uses[term] < self._most_uses
+        return term in self._own and self._uses[term] < MOST_TABLES_OF_A_FINDING[self._part]
 
-    def _table(self, disease: Disease, shape: Shape) -> TableDraft | None:
-        if (disease.id, shape) in self._tried:
-            return None
-        self._tried.add((disease.id, shape))
-        for presenting in self._rarest(disease.symptoms + disease.signs):
-            if len(self._holders[presenting]) < len(shape):
-                continue
-            if not (first := self._row(disease, presenting, [], shape[0])):
-                continue
-            rows = [first]
-            for free_symptoms in shape[1:]:
-                others = sorted(self._holders[presenting], key=lambda row: lot(disease.id, row.id))
-                made = (self._row(other, presenting, rows, free_symptoms) for other in others)
-                if not (row := next(filter(None, made), None)):
-                    break
-                rows.append(row)
-            if len(rows) == len(shape):
-                return TableDraft([presenting], [_with(row, presenting) for row in rows])
-        return None
+    def _is_hinted(self, term: Usable) -> bool:
+        return term in self._own and shared_words(self._own[term][0], term) > 0
 
-    def _row(
-        self, disease: Disease, presenting: Usable, rows: list[Disease], free_symptoms: int
-    ) -> Disease | None:
-        """The disease with findings whose phrases would fit no other row, if it has enough."""
-        free = sum(map(self._is_free, disease.symptoms))
-        if disease.id in self._placed or free < free_symptoms or disease.confusable(rows):
-            return None
-        shown = [term for row in rows for term in row.symptoms + row.signs]
-        if any(self._echoed(term, disease.name) for term in shown):
-            return None
-        texts = [presenting.label, disease.name, *(row.name for row in rows)]
-
-        def choose(
-            terms: list[Usable], count: int, wanted: Callable[[Usable], bool]
-        ) -> list[Usable]:
-            chosen: list[Usable] = []
-            for term in self._rarest(each for each in terms if each in self._everyday):
-                if (
-                    len(chosen) < count
-                    and wanted(term)
-                    and self._joins(term, presenting, shown, texts)
-                ):
-                    chosen.append(term)
-                    shown.append(term)
-            return chosen
-
-        symptoms = choose(disease.symptoms, free_symptoms, self._is_free)
-        if len(symptoms) < free_symptoms:
-            return None
-        symptoms += choose(
-            disease.symptoms, SYMPTOMS - free_symptoms, lambda t: not self._is_free(t)
-        )
-        signs = choose(
-            disease.signs, SIGNS, lambda t: self._is_free(t) and "observed" not in t.traits
-        )
-        signs += choose(disease.signs, SIGNS - len(signs), lambda _: True)
-        is_full = (len(symptoms), len(signs)) == (SYMPTOMS, SIGNS)
-        return disease._replace(symptoms=symptoms, signs=signs) if is_full else None
-
-    def _joins(
-        self, term: Usable, presenting: Usable, shown: list[Usable], texts: list[str]
-    ) -> bool:
-        asked = filter(self._is_free, (*shown, term))
-        return (
-            sum(_shared(self._own[each][0], each) for each in asked) <= MOST_HINTS
-            and not any(map(term.related, [presenting, *shown]))
-            # Siblings, such as fatigue and asthenia, are often one thing in everyday words.
-            and all(term.parents.isdisjoint(other.parents) for other in [presenting, *shown])
-            and not any(self._echoed(term, text) for text in texts)
-            and not any(
-                self._echoed(term, to.label) or self._echoed(to, term.label) for to in shown
-            )
-        )
-
-    def _echoed(self, term: Usable, text: str) -> bool:
+    def _is_echoed(self, term: Usable, text: str) -> bool:
         phrases = self._everyday[term]
         return contains(text, term.label) or any(echoes(phrase, text) for phrase in phrases)
-
-
-def _with(row: Disease, presenting: Usable) -> Disease:
-    if presenting.kind == "symptom":
-        return row._replace(symptoms=[presenting, *row.symptoms])
-    return row._replace(signs=[presenting, *row.signs])

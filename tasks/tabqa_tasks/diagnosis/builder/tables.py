@@ -21,6 +21,8 @@ class TableDraft(NamedTuple):
 
     around: list[Usable]
     rows: list[Disease]
+    asked: Sequence[Usable] = ()
+    """The only findings that questions may name, if there is such a limit."""
 
     def shuffled(self) -> "TableDraft":
         """With rows and findings in an order that tells nothing of how they were chosen."""
@@ -33,7 +35,7 @@ class TableDraft(NamedTuple):
             row._replace(symptoms=mixed(row, row.symptoms), signs=mixed(row, row.signs))
             for row in sorted(self.rows, key=lambda row: lot(salt, row.id))
         ]
-        return TableDraft(self.around, rows)
+        return self._replace(rows=rows)
 
 
 Parts = dict[str, list[TableDraft]]

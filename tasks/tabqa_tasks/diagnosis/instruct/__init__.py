@@ -6,7 +6,7 @@ from itertools import product
 
 from tabqa_bench import Corpus, Sources, Split
 from tabqa_tasks.diagnosis.bundled import BundledSuite
-from tabqa_tasks.diagnosis.instruct.rules import HELD_OUT_PHRASINGS, SEEN_PHRASINGS, Fit, Rule
+from tabqa_tasks.diagnosis.instruct.rules import HELD_OUT_WORDINGS, SEEN_WORDINGS, Fit, Rule
 from tabqa_tasks.diagnosis.instruct.task import InstructTask
 
 QUICK_EXAMPLES = 2000
@@ -27,9 +27,9 @@ RULES = {
     "has": _by_place("one"),
     "lacks": _by_place("all but one"),
     "other_cells": [
-        Rule("all", cell="last symptom"),
         Rule("all", cell="last sign"),
         Rule("all", step=-1),
+        Rule("all", step=-1, cell="last symptom"),
         Rule("all", step=-1, cell="last sign"),
     ],
     "has_symptom": _by_place("one", "first symptom"),
@@ -38,12 +38,12 @@ RULES = {
 }
 
 
-def _tasks(*families: str, phrasings: Iterable[int] = SEEN_PHRASINGS) -> tuple[str, ...]:
-    return tuple(f"{family}_{number}" for family, number in product(families, phrasings))
+def _tasks(*families: str, wordings: Iterable[int] = SEEN_WORDINGS) -> tuple[str, ...]:
+    return tuple(f"{family}_{number}" for family, number in product(families, wordings))
 
 
 SPLITS = {  # They hold out wordings, whole rules, and compositions of two seen rules.
-    "1": Split(_tasks("cells"), _tasks("cells", phrasings=HELD_OUT_PHRASINGS)),
+    "1": Split(_tasks("cells"), _tasks("cells", wordings=HELD_OUT_WORDINGS)),
     "2": Split(_tasks("cells", "has"), _tasks("other_cells", "lacks")),
     "3": Split(_tasks("cells", "has", "lacks"), _tasks("has_symptom", "has_sign", "lacks_sign")),
 }
@@ -59,7 +59,7 @@ class Instruct(BundledSuite):
         tasks = {
             f"{family}_{number}": InstructTask(rules, number, among)
             for family, rules in RULES.items()
-            for among in (SEEN_PHRASINGS, HELD_OUT_PHRASINGS)
+            for among in (SEEN_WORDINGS, HELD_OUT_WORDINGS)
             for number in among
         }
         return replace(

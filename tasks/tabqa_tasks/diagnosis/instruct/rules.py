@@ -38,7 +38,7 @@ class Rule(NamedTuple):
         return findings[0 if end == "first" else -1] if findings else None
 
 
-class Phrasing(NamedTuple):
+class Wording(NamedTuple):
     """One way to word every rule. Each part wraps the one before it."""
 
     all: str
@@ -59,8 +59,8 @@ class Phrasing(NamedTuple):
         return self.finding.format(row, end=end, kind=kind)
 
 
-SEEN_PHRASINGS = {
-    1: Phrasing(
+SEEN_WORDINGS = {
+    1: Wording(
         "the disease that fits",
         "the disease that has the {} complaint",
         "the disease that has all of these but the {}",
@@ -69,7 +69,7 @@ SEEN_PHRASINGS = {
         "Report {}.",
         "Report the {end} {kind} of {}.",
     ),
-    2: Phrasing(
+    2: Wording(
         "the matching row",
         "the row that matches the {} complaint",
         "the row that lacks only the {} complaint",
@@ -78,7 +78,7 @@ SEEN_PHRASINGS = {
         "Find {}, and give its diagnosis.",
         "Find {}, and give its {end} {kind}.",
     ),
-    3: Phrasing(
+    3: Wording(
         "the illness with these complaints",
         "the illness that explains the {} one",
         "the illness that explains all except the {} one",
@@ -88,8 +88,8 @@ SEEN_PHRASINGS = {
         "Name the {kind} listed {end} for {}.",
     ),
 }
-HELD_OUT_PHRASINGS = {
-    4: Phrasing(
+HELD_OUT_WORDINGS = {
+    4: Wording(
         "the condition that I have",
         "the condition behind what I mention {}",
         "the condition behind everything other than what I mention {}",
@@ -98,7 +98,7 @@ HELD_OUT_PHRASINGS = {
         "Tell me {}.",
         "Tell me which {kind} comes {end} in the entry for {}.",
     ),
-    5: Phrasing(
+    5: Wording(
         "the line that agrees with my account",
         "the line that includes my {} problem",
         "the line from which only my {} problem is missing",

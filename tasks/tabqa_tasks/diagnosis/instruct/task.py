@@ -6,14 +6,11 @@ from random import Random
 
 from tabqa_bench import ROW_LOOKUP, ContrastSet, Question, Table, TableChange, Task, normalize
 from tabqa_tasks.diagnosis.findings import Finding, Index, IndexedRow, index_of
-from tabqa_tasks.diagnosis.instruct.rules import ORDINALS, Phrasing, Rule
-from tabqa_tasks.diagnosis.negation import one_short_of
+from tabqa_tasks.diagnosis.instruct.rules import ORDINALS, Rule, Wording
+from tabqa_tasks.diagnosis.negation import Case, one_short_of
 from tabqa_tasks.diagnosis.prompts import listed
 from tabqa_tasks.diagnosis.sampling import shuffled, take_turns
 from tabqa_tasks.diagnosis.speech import go_together, said, suits
-
-Case = Sequence[tuple[Finding, IndexedRow]]
-"""The complaints in the order of mention, each with the row that a rule about it picks."""
 
 TOGETHER = "I have {}, what is the answer?"
 ONE_BY_ONE = "My {}, what is the answer?"
@@ -22,15 +19,15 @@ MOST_SYMPTOMS_OF_A_ROW = 20
 
 
 class InstructTask(Task):
-    """Four rules in one phrasing. They have the same `fit`, and so the same question."""
+    """Four rules in one wording. They have the same `fit`, and so the same question."""
 
     train_size = 4000
 
-    def __init__(self, rules: Sequence[Rule], phrasing: int, among: Mapping[int, Phrasing]) -> None:
+    def __init__(self, rules: Sequence[Rule], wording: int, among: Mapping[int, Wording]) -> None:
         """Paraphrases come from `among`, so that none brings a held-out wording into training."""
-        self._phrasing, self._fit = phrasing, rules[0].fit
-        self._prompts = {rule: among[phrasing].prompt(rule) for rule in rules}
-        others = [each for number, each in among.items() if number != phrasing]
+        self._wording, self._fit = wording, rules[0].fit
+        self._prompts = {rule: among[wording].prompt(rule) for rule in rules}
+        others = [each for number, each in among.items() if number != wording]
         self.paraphrases = {
             prompt: [other.prompt(rule) for other in others]
             for rule, prompt in self._prompts.items()
@@ -60,7 +57,7 @@ class InstructTask(Task):
         if len(distinct) < len(rules) or not go_together(named):
             return None
         text = self._text(list(map(said, named)))
-        facts = {"wording": self._phrasing}
+        facts = {"wording": self._wording}
         return ContrastSet(
             tuple(
                 Question(text, (answer,), prompt=prompt, metadata={"rule": rule.name, **facts})
@@ -100,5 +97,4 @@ def _of_four_rows(index: Index, rng: Random) -> Iterator[Case]:
 
 
 def _of_rows_one_short(index: Index, rng: Random) -> Iterator[Case]:
-    cores = one_short_of(index, len(ORDINALS), TOGETHER, rng)
-    return take_turns(shuffled(list(permutations(core)), rng) for core in cores)
+    return one_short_of(index, len(ORDINALS), TOGETHER, rng)
