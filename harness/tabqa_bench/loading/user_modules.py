@@ -162,7 +162,16 @@ def _users_files() -> dict[str, Path]:
     packages = {package_of(name) for name in names} - _NOT_THE_USERS
     packages = {name for name in packages if not (path := _path_of(name)) or _is_users(name, path)}
     paths = {name: _path_of(name) for name in names if package_of(name) in packages}
-    return {n: path for n, path in paths.items() if path and _is_users(n, path) and path.is_file()}
+    return {
+        name: path
+        for name, path in paths.items()
+        if path and _is_users(_own_name(name), path) and path.is_file()
+    }
+
+
+def _own_name(name: str) -> str:
+    """SciPy also registers some of its compiled modules under names outside its package."""
+    return str(vars(sys.modules[name]).get("__name__", name))
 
 
 def _unload() -> dict[str, ModuleType]:

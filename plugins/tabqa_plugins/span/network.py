@@ -69,7 +69,9 @@ class PaddedNetwork:
         pass
 
 
-def load_pretrained(weights: Weights, *, needs_head: bool) -> tuple[Any, Any, Windower]:
+def load_pretrained(
+    weights: Weights, *, needs_head: bool, lower_case: bool = False
+) -> tuple[Any, Any, Windower]:
     """The model in fp32, its tokenizer, and the maker of its windows."""
     tokenizer = weights.load(AutoTokenizer)
     model, report = weights.load(
@@ -80,9 +82,11 @@ def load_pretrained(weights: Weights, *, needs_head: bool) -> tuple[Any, Any, Wi
             f"{weights.name} has no trained question-answering head, so its answers would be "
             f"random. Train it with --model mtm -M backbone={weights.name}."
         )
+    # Kept in the configuration, so that a checkpoint reads text as it did in training.
+    model.config.lower_case = lower_case or getattr(model.config, "lower_case", False)
     positions = getattr(model.config, "max_position_embeddings", MAX_TOKENS)
     limit = min(MAX_TOKENS, tokenizer.model_max_length, positions - packed.first_position(model))
-    return model, tokenizer, Windower(tokenizer, limit)
+    return model, tokenizer, Windower(tokenizer, limit, model.config.lower_case)
 
 
 def make_network(model: Any, second_type: int, context: Context, *, training: bool) -> Network:

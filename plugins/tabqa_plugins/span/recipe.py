@@ -18,6 +18,8 @@ class Recipe:
     warmup_share: float
     dropout: bool
     train_word_embeddings: bool
+    lower_case: bool
+    """To a cased tokenizer, a question's "seizure" and a table's "Seizure" share no token."""
 
     def __post_init__(self) -> None:
         for name in ("learning_rate", "epochs", "batch_size", "examples"):
@@ -35,6 +37,7 @@ RECIPES = {
         warmup_share=0,
         dropout=True,
         train_word_embeddings=True,
+        lower_case=False,  # its tokenizer is uncased
     ),
     # The plain backbone stays at chance for thousands of examples. This one can already extract.
     "quick": Recipe(
@@ -46,5 +49,6 @@ RECIPES = {
         warmup_share=0.1,
         dropout=False,
         train_word_embeddings=False,
+        lower_case=True,
     ),
 }

@@ -44,7 +44,9 @@ def fine_tune(
 ) -> None:
     """Train, and write the model to `context.checkpoint` in Hugging Face's format."""
     torch.manual_seed(context.seed)  # a backbone without a head gets a random one
-    model, tokenizer, windower = load_pretrained(backbone, needs_head=False)
+    model, tokenizer, windower = load_pretrained(
+        backbone, needs_head=False, lower_case=recipe.lower_case
+    )
     examples = label_examples(windower, prompts, answers)
     steps_per_epoch = math.ceil(len(examples) / recipe.batch_size)
     steps = recipe.epochs * steps_per_epoch

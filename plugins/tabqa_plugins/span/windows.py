@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, normalizers
 
 from tabqa_bench import ROW_SEPARATOR, Table, UsageError
 
@@ -90,11 +90,14 @@ class Window(NamedTuple):
 class Windower:
     """Makes windows for one tokenizer and one input length."""
 
-    def __init__(self, tokenizer: Any, max_tokens: int) -> None:
+    def __init__(self, tokenizer: Any, max_tokens: int, lower_case: bool = False) -> None:
         if not hasattr(tokenizer, "backend_tokenizer"):
             raise UsageError("its tokenizer gives no offsets, which spans need.")
         self.max_tokens = max_tokens
         self._tokenizer = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+        if lower_case:
+            steps = filter(None, (self._tokenizer.normalizer, normalizers.Lowercase()))
+            self._tokenizer.normalizer = normalizers.Sequence(list(steps))
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         self._tokenizer.encode_special_tokens = True  # "[SEP]" in a cell is text

@@ -321,6 +321,13 @@ def finished(process):
     return stderr
 
 
+def test_a_built_in_models_work_is_reused_from_another_folder(cli):
+    Path("elsewhere").mkdir()
+    call = "run", "--model", "tfidf", "-M", "examples=20", *SMALL
+    assert "Training" in finished(cli.start(*call))
+    assert "Training" not in finished(cli.start(*call, cwd="elsewhere"))
+
+
 @pytest.mark.parametrize(("version", "file_hash"), [("2.0", "a"), ("1.0", "b")])
 def test_a_library_that_is_upgraded_or_installed_again_is_fresh(cli, version, file_hash):
     def install(name, version, file_hash, answer):

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from conftest import ROOT, SHARED_DATA, TINY_BERT
-from tabqa_bench import Context, Table
+from tabqa_bench import Context, Diagnosis, Table
 from tabqa_bench.loading.registry import open_registry
 from tabqa_bench.questions.opening import open_question_set
 from tabqa_bench.questions.selection import Selection
@@ -22,7 +22,7 @@ from tabqa_bench.questions.training import Training
 from tabqa_bench.testing import check_model
 from tabqa_plugins.span import InMtm
 from tabqa_plugins.span.kernels import Dropout
-from tabqa_plugins.span.network import PaddedNetwork
+from tabqa_plugins.span.network import PaddedNetwork, load_pretrained
 from tabqa_plugins.span.packed import PackedNetwork
 from tabqa_plugins.span.recipe import RECIPES
 from tabqa_plugins.span.training import Learner, label_examples
@@ -209,6 +209,15 @@ def test_a_real_fit_memorises_a_small_set_at_any_batch_size(tmp_path):
         )
         assert one == five == all_at_once
         assert one[:12] == [example.answers[0] for example in examples[:12]]
+
+
+def test_a_quick_checkpoint_reads_both_cases_alike_and_answers_as_the_table_spells(tmp_path):
+    InMtm(backbone="FacebookAI/roberta-base").fit(training_examples(1), context_in(tmp_path))
+    *_, windower = load_pretrained(Weights(str(tmp_path)), needs_head=True)
+    table = Table.of_diagnoses([Diagnosis("MELAS", ("Seizure",), ())])
+    (upper,), (lower,) = windower.windows([SpanInput(q, "", table, "") for q in ("Ill?", "ill?")])
+    assert list(upper.ids) == list(lower.ids)
+    assert best_span(upper, np.zeros((upper.size, 2), np.float32))[1] == "MELAS"
 
 
 def test_inmtm_keeps_the_plugin_contract():

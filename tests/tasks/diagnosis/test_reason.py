@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from functools import cache
+from functools import cache, reduce
 from importlib.metadata import distribution
 from itertools import chain, combinations
+from operator import or_
 from statistics import mean
 from typing import NamedTuple
 
@@ -71,7 +72,7 @@ class Case(NamedTuple):
 @cache
 def cases(family, level):
     """The default 20 questions come first. The largest puzzles take too long for more."""
-    limit = 80 if level < 200 else 20 if family == "explain" else 40
+    limit = 80 if level < 200 else 20 if family in ("explain", "workup") else 40
     items = question_set(f"{family}_{level}", limit=limit).items()
     return [
         Case(family, question.text.lower(), item.query.table, frozenset(answer.lower().split("|")))
@@ -97,20 +98,19 @@ class Criteria(NamedTuple):
     quotas: list
     """Pairs of the least numbers of major and of minor findings."""
     forbidden: set
-    shared: int
-    """With a mimic."""
+    mimics: int
 
 
 def read_condition(text):
     if "major findings" not in text:
         wanted, _, denied = re.search(r"diseases? with (.*?)\. ", text)[1].partition(", but ")
         return Criteria(labels(wanted), set(), [(1, 0)], labels(denied) if denied else set(), 0)
-    quotas, major, minor, forbidden, shared = re.fullmatch(
+    quotas, major, minor, forbidden, mimics = re.fullmatch(
         r"[a-z ]+ diseases? with (.*?)\. "
         r"the major findings are (.*?)\. the minor findings are (.*?)\. "
         r"(?:a disease is ruled out by (.*?)\. )?"
-        r"(?:to qualify, a disease must also have a mimic: another disease, anywhere in the table, "
-        r"that shares at least (\d+) findings with it, "
+        r"(?:to qualify, a disease must also have at least (\d+) mimics: other diseases, "
+        r"anywhere in the table, that each share at least 4 findings with it, "
         r"counting all the findings in their rows\. )?"
         r"[a-z ,]+\?(?: count any specific form of a finding as that finding\.)?",
         text,
@@ -124,15 +124,19 @@ def read_condition(text):
             for each in quotas.split(", or with ")
         ],
         labels(forbidden) if forbidden else set(),
-        int(shared or 0),
+        int(mimics or 0),
     )
 
 
 def read_workup(text):
     candidates, pending = re.fullmatch(
-        r".*?: (.*?)\.(?: i am already checking for (.*)\.)? (?:which|what) [a-z ]+\?", text
+        r".*?: (.*?)\.(?: i am already checking for (.*)\.)? which [a-z0-9 ]+\?", text
     ).groups()
     return candidates.split("; "), labels(pending) if pending else set()
+
+
+def findings_wanted(case):
+    return int(re.search(r"which (one|\d) finding", case.text)[1].replace("one", "1"))
 
 
 def read_explain(text):
@@ -154,26 +158,26 @@ def named(case):
 
 
 @cache
-def most_shared(table):
-    """By disease, the most findings that it shares with another."""
-    most = Counter()
-    for (name, row), (other_name, other) in combinations(listed(table).items(), 2):
-        shared = len(row & other)
-        most[name] = max(most[name], shared)
-        most[other_name] = max(most[other_name], shared)
-    return most
+def mimic_counts(table):
+    return mimics_among(listed(table))
+
+
+def mimics_among(rows):
+    """By disease, how many others share four findings with it."""
+    pairs = (pair for pair in combinations(rows, 2) if len(rows[pair[0]] & rows[pair[1]]) >= 4)
+    return Counter(dict.fromkeys(rows, 0) | Counter(chain.from_iterable(pairs)))
 
 
 def fitting(case, rows=None, **changes):
     """A shortcut may read the rows in its own way, or change a part of the criteria."""
-    major, minor, quotas, forbidden, shared = read_condition(case.text)._replace(**changes)
-    closest = most_shared(case.table) if shared else Counter()
+    major, minor, quotas, forbidden, mimics = read_condition(case.text)._replace(**changes)
+    counts = mimic_counts(case.table) if mimics else Counter()
     return {
         name
         for name, row in (case.rows if rows is None else rows).items()
         if any(len(row & major) >= first and len(row & minor) >= second for first, second in quotas)
         and not row & forbidden
-        and closest[name] >= shared
+        and counts[name] >= mimics
     }
 
 
@@ -186,10 +190,35 @@ def best(scores):
     return [key for key, score in scores.items() if score == top]
 
 
-def pairs_told_apart(case):
+def pairs_told_apart(case, rows=None):
+    """By finding, a bit for each pair of candidates that it tells apart, and no pending one does."""
     candidates, pending = read_workup(case.text)
-    rows = [case.rows[name] for name in candidates]
-    return tally(one ^ other for one, other in combinations(rows, 2) if not (one ^ other) & pending)
+    rows = rows or [case.rows[name] for name in candidates]
+    differences = [one ^ other for one, other in combinations(rows, 2)]
+    bits = defaultdict(lambda: bytearray(len(differences) // 8 + 1))
+    for number, difference in enumerate(differences):
+        for label in () if difference & pending else difference:
+            bits[label][number // 8] |= 1 << number % 8
+    return {label: int.from_bytes(each) for label, each in bits.items()}
+
+
+def panels(pairs, size, least):
+    """Every set of so many findings that tells at least `least` pairs apart."""
+    if not size:
+        return [set()] if least <= 0 else []
+    ranked = sorted(pairs, key=lambda label: -pairs[label].bit_count())
+    counts, found = [pairs[label].bit_count() for label in ranked], []
+    for at, label in enumerate(ranked):
+        if sum(counts[at : at + size]) < least:
+            break
+        smallest = least - counts[at] * (size - 1)
+        rest = {
+            other: pairs[other] & ~pairs[label]
+            for other, count in zip(ranked[at + 1 :], counts[at + 1 :], strict=True)
+            if size > 1 and count >= smallest
+        }
+        found += [others | {label} for others in panels(rest, size - 1, least - counts[at])]
+    return found
 
 
 def explanations(rows, findings, most):
@@ -218,7 +247,9 @@ def in_form(case, names):
 
 def right_answers(case):
     if case.family == "workup":
-        return [{label} for label in best(pairs_told_apart(case))]
+        pairs = pairs_told_apart(case)
+        claimed = reduce(or_, map(pairs.get, case.answer)).bit_count()
+        return panels(pairs, findings_wanted(case), claimed)
     if case.family == "explain":
         findings, count = read_explain(case.text)
         assert len(case.answer) == count
@@ -249,7 +280,7 @@ def test_one_or_none_always_has_a_near_miss_and_is_sometimes_none(level):
         assert len(case.answer) == 1
         assert fitting(case, forbidden=set()) - case.answer
         if level == 200:
-            assert len(fitting(case, shared=0) - case.answer) >= 15
+            assert len(fitting(case, mimics=0) - case.answer) >= 15
     assert 0 < mean(case.answer == {NONE} for case in cases("one", level)) <= 0.3
 
 
@@ -301,7 +332,7 @@ def word_overlap(case):
     asked = set(words(case.text))
     if case.family == "workup":
         findings = tally(case.rows.values(), read_workup(case.text)[1])
-        return [{label} for label in best({f: len(asked & set(words(f))) for f in findings})]
+        return top_rows(case, {f: len(asked & set(words(f))) for f in sorted(findings)})
     texts = spaced_rows(case.table)
     return top_rows(case, {name: len(asked & set(texts[name].split())) for name in texts})
 
@@ -326,8 +357,8 @@ def ignoring_not(case):
     return any_of(case, fitting(case, forbidden=set()))
 
 
-def ignoring_the_mimic(case):
-    return any_of(case, fitting(case, shared=0))
+def ignoring_the_mimics(case):
+    return any_of(case, fitting(case, mimics=0))
 
 
 def first_quota_alone(case):
@@ -343,31 +374,31 @@ def minor_findings_as_major(case):
     return any_of(case, fitting(case, major=named(case)[0]))
 
 
-def closest_mimics_in_the_table(case):
-    return top_rows(case, most_shared(case.table))
+def most_mimics_in_the_table(case):
+    return top_rows(case, mimic_counts(case.table))
 
 
 def meeting_the_criteria_with_most_affirmed(case):
     yes, _ = named(case)
     return top_rows(
-        case, {name: len(case.rows[name] & yes) for name in sorted(fitting(case, shared=0))}
+        case, {name: len(case.rows[name] & yes) for name in sorted(fitting(case, mimics=0))}
     )
 
 
 def meeting_the_criteria_with_the_commonest_findings(case):
-    counts, names = tally(case.rows.values()), sorted(fitting(case, shared=0))
+    counts, names = tally(case.rows.values()), sorted(fitting(case, mimics=0))
     return top_rows(case, {name: sum(map(counts.get, case.rows[name])) for name in names})
 
 
 def mimics_only_among_those_that_meet_the_criteria(case):
-    shared, rows = read_condition(case.text).shared, case.rows
-    pairs = combinations(fitting(case, shared=0), 2)
-    alike = [(one, other) for one, other in pairs if len(rows[one] & rows[other]) >= shared]
-    return any_of(case, set(chain.from_iterable(alike)))
+    counts = mimics_among({name: case.rows[name] for name in fitting(case, mimics=0)})
+    return any_of(
+        case, {name for name in counts if counts[name] >= read_condition(case.text).mimics}
+    )
 
 
 def a_fixed_share_of_those_that_meet_the_criteria(case):
-    return {str(round(0.65 * len(fitting(case, shared=0))))}
+    return {str(round(0.4 * len(fitting(case, mimics=0))))}
 
 
 def literal_terms(case):
@@ -379,39 +410,37 @@ def literal_terms(case):
 
 
 def commonest_in_the_table(case):
-    return [{label} for label in best(tally(case.rows.values(), read_workup(case.text)[1]))]
-
-
-def tally_of_candidates(case):
-    candidates, pending = read_workup(case.text)
-    return tally((case.rows[name] for name in candidates), pending)
+    return top_rows(case, tally(map(sorted, case.rows.values()), read_workup(case.text)[1]))
 
 
 def commonest_among_candidates(case):
-    return [{label} for label in best(tally_of_candidates(case))]
-
-
-def next_commonest_among_candidates(case):
-    counts = tally_of_candidates(case)
-    commonest = best(counts)
-    return [{label} for label in best({f: n for f, n in counts.items() if f not in commonest})]
-
-
-def commonest_without_a_pending_finding(case):
     candidates, pending = read_workup(case.text)
-    rows = [case.rows[name] for name in candidates if not case.rows[name] & pending]
-    return [{label} for label in best(tally(rows))]
+    return top_rows(case, tally((sorted(case.rows[name]) for name in candidates), pending))
 
 
-def best_before_any_candidate_is_dropped(case):
-    _, pending = read_workup(case.text)
-    alike = defaultdict(list)
-    for row in case.rows.values():
-        alike[frozenset(row & pending)].append(row)
-    pairs = Counter()
-    for rows in alike.values():
-        pairs.update({label: n * (len(rows) - n) for label, n in tally(rows).items()})
-    return [{label} for label in best(pairs)]
+def best_one_by_one(case):
+    pairs = pairs_told_apart(case)
+    return top_rows(case, {label: pairs[label].bit_count() for label in sorted(pairs)})
+
+
+def greedy_panel(case, rows=None):
+    pairs, chosen, told = pairs_told_apart(case, rows), set(), 0
+    for _ in case.answer:
+        label = max(sorted(pairs), key=lambda label: (told | pairs[label]).bit_count())
+        chosen.add(label)
+        told |= pairs[label]
+    return chosen
+
+
+def greedy_as_if_every_row_were_a_candidate(case):
+    return greedy_panel(case, list(case.rows.values()))
+
+
+def searching_the_8_best_findings(case):
+    pairs = pairs_told_apart(case)
+    first = sorted(sorted(pairs), key=lambda label: -pairs[label].bit_count())[:8]
+    sets = combinations(first, len(case.answer))
+    return set(max(sets, key=lambda labels: reduce(or_, map(pairs.get, labels)).bit_count()))
 
 
 def greedy(case, rarest_first=False, skip_first=False):
@@ -463,9 +492,9 @@ def searching_the_30_rows_with_most_findings(case):
 
 BY_ROWS = [word_overlap, affirmed_less_denied, most_affirmed_with_none_denied]
 BY_PARTS = [ignoring_minor_findings, minor_findings_as_major, ignoring_not]
-NO_SEARCH = [ignoring_the_mimic, mimics_only_among_those_that_meet_the_criteria]
+NO_SEARCH = [ignoring_the_mimics, mimics_only_among_those_that_meet_the_criteria]
 LIKELY_MIMICS = [
-    closest_mimics_in_the_table,
+    most_mimics_in_the_table,
     meeting_the_criteria_with_most_affirmed,
     meeting_the_criteria_with_the_commonest_findings,
 ]
@@ -482,9 +511,10 @@ SHORTCUTS = {
         word_overlap,
         commonest_in_the_table,
         commonest_among_candidates,
-        next_commonest_among_candidates,
-        commonest_without_a_pending_finding,
-        best_before_any_candidate_is_dropped,
+        best_one_by_one,
+        greedy_panel,
+        greedy_as_if_every_row_were_a_candidate,
+        searching_the_8_best_findings,
     ],
     "broader": [*BY_ROWS, *BY_PARTS, first_quota_alone, literal_terms],
     "explain": [

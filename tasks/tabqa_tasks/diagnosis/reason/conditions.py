@@ -9,14 +9,13 @@ from tabqa_tasks.diagnosis.sampling import shuffled
 
 @dataclass
 class Condition:
-    """A row fits if it reaches a quota, has no forbidden finding, and has a mimic if need be."""
+    """A row fits if it reaches a quota, has no forbidden finding, and has enough mimics."""
 
     major: list[str]
     minor: list[str]
     quotas: tuple[Quota, ...]
     forbidden: list[str] = field(default_factory=list)
-    shared_with_a_mimic: int = 0
-    """The row must share so many findings with some other row."""
+    mimics: int = 0
 
     def rows(self, vocabulary: Vocabulary) -> int:
         rows = 0
@@ -24,13 +23,13 @@ class Condition:
             with_major = vocabulary.with_at_least(quota.major, self.major)
             rows |= with_major & vocabulary.with_at_least(quota.minor, self.minor)
         rows &= ~vocabulary.with_any(self.forbidden)
-        if self.shared_with_a_mimic:
-            rows &= vocabulary.sharing_at_least(self.shared_with_a_mimic)
+        if self.mimics:
+            rows &= vocabulary.with_mimics(self.mimics)
         return rows
 
 
 def draw_criteria(shape: ConditionShape, picker: FindingPicker) -> Condition | None:
-    """A condition that does not yet ask for a mimic."""
+    """A condition that does not yet ask for mimics."""
     major = picker.pick_from_table(shape.major, shape.least_holders)
     minor = picker.pick_from_table(shape.minor, shape.least_holders)
     condition = Condition(major, minor, shape.quotas)

@@ -1,7 +1,6 @@
 """The four families that ask which rows fit a condition."""
 
 from dataclasses import replace
-from statistics import median_high
 
 from tabqa_bench import ITEM_SEPARATOR, Table
 from tabqa_tasks.diagnosis.reason.conditions import Condition, draw_criteria, forbid_all_but
@@ -26,10 +25,8 @@ from tabqa_tasks.diagnosis.sampling import shuffled
 NO_DISEASE = "none of them"
 SHARE_WITH_NO_DISEASE = 0.07
 """Of the draws. More of these than of the others give a question, so its share ends higher."""
-WITH_A_MIMIC = 35
-"""In `one`, the least number of rows with a mimic, so that the closest pairs give nothing away."""
 LEFT_TO_CHECK = 15
-"""In `one`, the least number of rows that fail only because they have no mimic."""
+"""In `one`, the least number of rows that fail only because they have too few mimics."""
 
 
 class ListTask(FamilyTask):
@@ -94,16 +91,17 @@ class OneOrNoneTask(FamilyTask):
         vocabulary, rng, shape = picker.vocabulary, picker.rng, self.level.one
         if not (condition := draw_criteria(shape, picker)):
             return None
-        if shape.asks_for_a_mimic:
-            condition.shared_with_a_mimic = sorted(vocabulary.most_shared)[-WITH_A_MIMIC]
-        row = next(shuffled(positions(condition.rows(vocabulary)), rng), None)
-        if row is None:
-            return None
+        rows = positions(condition.rows(vocabulary))
+        if shape.asks_for_mimics:
+            rows = _middle_by_mimics(rows, vocabulary)
+        row = next(shuffled(rows, rng))
+        if shape.asks_for_mimics:
+            condition.mimics = vocabulary.mimic_counts[row]
         # The other rows become near misses: each fails only by a forbidden finding.
         kept = 0 if rng.random() < SHARE_WITH_NO_DISEASE else 1 << row
         if not forbid_all_but(kept, condition, picker):
             return None
-        if shape.asks_for_a_mimic and not _needs_a_search(condition, kept, vocabulary):
+        if shape.asks_for_mimics and not _needs_a_search(condition, kept, vocabulary):
             return None
         answer = vocabulary.names[row] if kept else NO_DISEASE
         return Problem({"condition": described(condition)}, answer)
@@ -142,18 +140,23 @@ class BroaderTask(FamilyTask):
 
 
 def _for_several(shape: ConditionShape, picker: FindingPicker) -> Condition | None:
-    """If it asks for a mimic, about half of the rows that meet the criteria have one."""
     condition = draw_criteria(shape, picker)
-    if condition and shape.asks_for_a_mimic:
+    if condition and shape.asks_for_mimics:
         vocabulary = picker.vocabulary
-        shared = (vocabulary.most_shared[row] for row in positions(condition.rows(vocabulary)))
-        condition.shared_with_a_mimic = median_high(shared)
+        rows = _middle_by_mimics(positions(condition.rows(vocabulary)), vocabulary)
+        condition.mimics = vocabulary.mimic_counts[next(shuffled(rows, picker.rng))]
     return condition
 
 
+def _middle_by_mimics(rows: list[int], vocabulary: Vocabulary) -> list[int]:
+    """Asking for as many mimics as one of these has leaves rows close on either side."""
+    ranked = sorted(rows, key=vocabulary.mimic_counts.__getitem__)
+    return ranked[len(rows) * 2 // 5 : len(rows) * 4 // 5]
+
+
 def _needs_a_search(condition: Condition, kept: int, vocabulary: Vocabulary) -> bool:
-    """Whether many rows meet the criteria, and the one with a mimic is not the first guess."""
-    meeting = replace(condition, shared_with_a_mimic=0).rows(vocabulary)
+    """Whether many rows meet the criteria, and the one with enough mimics is not the first guess."""
+    meeting = replace(condition, mimics=0).rows(vocabulary)
     if (meeting & ~kept).bit_count() < LEFT_TO_CHECK:
         return False
     # Counting only the major findings, or only the minor ones, must leave several rows.

@@ -20,7 +20,7 @@ class ConditionShape(NamedTuple):
     meeting: range
     least_holders: int = 1
     """The least number of rows that have each major or minor finding."""
-    asks_for_a_mimic: bool = False
+    asks_for_mimics: bool = False
 
 
 class WorkupShape(NamedTuple):
@@ -32,9 +32,11 @@ class WorkupShape(NamedTuple):
     rivals: int
     """The least number of other findings that are as common as the best one, or more so."""
     runners_up: int = 0
-    """The least number of other findings that are nearly as good as the best one."""
+    """The least number of other answers that are nearly as good as the best one."""
     least_holders: int = 1
     """The least number of rows that have each pending finding."""
+    wanted: int = 1
+    """The findings to name."""
 
 
 class CoverShape(NamedTuple):
@@ -86,14 +88,16 @@ LEVELS = (
     Level(
         rows=200,
         listing=ConditionShape(
-            8, 10, _THREE_OR_TWO_AND_TWO, 2, range(25, 61), least_holders=20, asks_for_a_mimic=True
+            10, 14, _THREE_OR_TWO_AND_TWO, 2, range(60, 111), least_holders=20, asks_for_mimics=True
         ),
         # With two quotas, solving just one of them would find the answer half of the time.
         one=ConditionShape(
-            10, 12, (Quota(2, 2),), 0, range(35, 71), least_holders=12, asks_for_a_mimic=True
+            10, 12, (Quota(2, 2),), 0, range(35, 71), least_holders=12, asks_for_mimics=True
         ),
         broader=ConditionShape(10, 12, _THREE_OR_TWO_AND_TWO, 2, range(25, 61), least_holders=8),
-        workup=WorkupShape(candidates=120, pending=4, rivals=3, runners_up=8, least_holders=25),
-        cover=CoverShape(diseases=6, findings=range(24, 37), decoys=20, least_holders=10),
+        workup=WorkupShape(
+            candidates=120, pending=1, rivals=3, runners_up=8, least_holders=25, wanted=4
+        ),
+        cover=CoverShape(diseases=7, findings=range(28, 43), decoys=20, least_holders=10),
     ),
 )

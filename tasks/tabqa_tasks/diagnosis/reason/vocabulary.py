@@ -16,6 +16,8 @@ from tabqa_tasks.diagnosis.speech import clash
 
 # Inside a label, these would blur the scope of a condition's own connectives.
 CONNECTIVES = frozenset({"and", "or", "nor", "but", "not", "no", "with", "without"})
+# A strong model spots a row's closest match at a glance, but has to count its looser ones.
+SHARED_BY_A_MIMIC = 4
 
 
 class Vocabulary:
@@ -45,13 +47,13 @@ class Vocabulary:
         return reaching[count]
 
     @cached_property
-    def most_shared(self) -> list[int]:
-        """For each row, the most findings that it has in common with any one other row."""
-        sets = [frozenset(labels) for labels in self.findings]
-        return [max(len(own & other) for other in sets if other is not own) for own in sets]
+    def mimic_counts(self) -> list[int]:
+        """For each row, how many others share at least `SHARED_BY_A_MIMIC` findings with it."""
+        alike = (self.with_at_least(SHARED_BY_A_MIMIC, own) for own in self.findings)
+        return [(rows & ~(1 << row)).bit_count() for row, rows in enumerate(alike)]
 
-    def sharing_at_least(self, count: int) -> int:
-        return sum(1 << row for row, most in enumerate(self.most_shared) if most >= count)
+    def with_mimics(self, least: int) -> int:
+        return sum(1 << row for row, count in enumerate(self.mimic_counts) if count >= least)
 
     def names_of(self, rows: int) -> list[str]:
         return [self.names[row] for row in positions(rows)]

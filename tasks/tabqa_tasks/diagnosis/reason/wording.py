@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tabqa_tasks.diagnosis.reason.conditions import Condition
 from tabqa_tasks.diagnosis.reason.levels import Quota
+from tabqa_tasks.diagnosis.reason.vocabulary import SHARED_BY_A_MIMIC
 from tabqa_tasks.diagnosis.speech import natural_case
 
 
@@ -26,11 +27,11 @@ def described(condition: Condition) -> str:
     else:
         denied = f", but {_none_of(condition.forbidden)}" if condition.forbidden else ""
         sentences = [_any_of(condition.major) + denied]
-    if condition.shared_with_a_mimic:
+    if condition.mimics:
         sentences.append(
-            "To qualify, a disease must also have a mimic: another disease, anywhere in the "
-            f"table, that shares at least {condition.shared_with_a_mimic} findings with it, "
-            "counting all the findings in their rows"
+            f"To qualify, a disease must also have at least {condition.mimics} mimics: other "
+            f"diseases, anywhere in the table, that each share at least {SHARED_BY_A_MIMIC} "
+            "findings with it, counting all the findings in their rows"
         )
     return f"{'. '.join(sentences)}."
 

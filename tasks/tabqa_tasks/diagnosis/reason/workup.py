@@ -1,38 +1,42 @@
-"""The family that asks which finding would best tell the remaining candidates apart."""
+"""The family that asks which findings would best tell the remaining candidates apart."""
 
-from collections.abc import Iterable
+from functools import reduce
 from heapq import nlargest
 from itertools import islice
 
+from tabqa_bench import ITEM_SEPARATOR
 from tabqa_tasks.diagnosis.reason.family import BY_THE_TABLE, ONLY_AS_LISTED, FamilyTask, Problem
+from tabqa_tasks.diagnosis.reason.panels import best_panels, divided, greedy_panel, pairs_told_apart
 from tabqa_tasks.diagnosis.reason.vocabulary import FindingPicker, Vocabulary, positions
 from tabqa_tasks.diagnosis.reason.wording import series
 from tabqa_tasks.diagnosis.sampling import shuffled
 
 CONTENDERS = 25
 """Only so many findings are followed while candidates are dropped, which saves most of the time."""
-NEARLY_AS_GOOD = 0.93
+NEARLY_AS_GOOD = 0.99
 
 
 class WorkupTask(FamilyTask):
-    """Name the finding that would best tell the remaining candidates apart."""
+    """Name the findings that would best tell the remaining candidates apart."""
 
     family = "workup"
     prompt = (
         f"{BY_THE_TABLE} A finding tells two candidates apart if just one of them has it. "
-        "Report the finding that tells the most pairs of candidates apart, not counting pairs "
-        "that a finding already being checked tells apart. "
-        "Answer with that one finding, as the table has it."
+        "Report as many findings as are asked for: those that between them tell the most pairs of "
+        "candidates apart, not counting pairs that a finding already being checked tells apart. "
+        'Answer with them as the table has them, joined with "|".'
     )
     paraphrase = (
         f"{ONLY_AS_LISTED} A pair of candidates is separated by a finding that one has and the "
         "other lacks. Set aside the pairs that are separated by any finding being checked already. "
-        "Which finding separates the most of the other pairs? Copy it from the table."
+        "Which set of findings, of the size asked for, separates the most of the other pairs? "
+        'Copy them from the table, and put "|" between them.'
     )
+    kind = "list"
     wordings = (
-        "These candidates remain: {candidates}.{pending} Which finding would best tell them apart?",
-        "My differential is down to these: {candidates}.{pending} What should I look for next?",
-        "I cannot decide among these: {candidates}.{pending} Which finding would help the most?",
+        "These candidates remain: {candidates}.{pending} Which {wanted} would best tell them apart?",
+        "My differential is down to these: {candidates}.{pending} Which {wanted} should I look for?",
+        "I cannot decide among these: {candidates}.{pending} Which {wanted} would help the most?",
     )
 
     def draw(self, picker: FindingPicker) -> Problem | None:
@@ -41,23 +45,26 @@ class WorkupTask(FamilyTask):
         if len(pending) < shape.pending:
             return None
         candidates = self._candidates(pending, picker)
-        pairs = _pairs_told_apart(vocabulary, candidates, pending, vocabulary.holders)
-        best, second = nlargest(2, pairs, key=pairs.__getitem__)
-        if pairs[best] == pairs[second] or not picker.accept(best):
+        alike, holders = _alike(vocabulary, candidates, pending), vocabulary.holders
+        (pairs, best), *others = best_panels(alike, holders, shape.wanted, 2 + shape.runners_up)
+        if pairs == others[0][0] or not all(map(picker.accept, best)):
             return None
-        close = sum(count >= NEARLY_AS_GOOD * pairs[best] for count in pairs.values())
-        if close <= shape.runners_up:
+        if shape.runners_up and others[shape.runners_up - 1][0] < NEARLY_AS_GOOD * pairs:
+            return None
+        if shape.wanted > 1 and greedy_panel(alike, holders, shape.wanted) == set(best):
             return None
         # Few findings are in half of the rows, so a plain tally would often find the best.
         for rows in (vocabulary.all_rows, candidates, candidates & ~vocabulary.with_any(pending)):
-            tally = {label: (vocabulary.holders[label] & rows).bit_count() for label in pairs}
-            if sum(count >= tally[best] for count in tally.values()) <= shape.rivals:
+            tally = {label: (holders[label] & rows).bit_count() for label in holders}
+            rarest = min(tally[label] for label in best)
+            if sum(count >= rarest for count in tally.values()) < len(best) + shape.rivals:
                 return None
         fields = {
             "candidates": "; ".join(shuffled(vocabulary.names_of(candidates), picker.rng)),
             "pending": f" I am already checking for {series(pending, 'and')}." if pending else "",
+            "wanted": "one finding" if shape.wanted == 1 else f"{shape.wanted} findings together",
         }
-        return Problem(fields, best, candidates)
+        return Problem(fields, ITEM_SEPARATOR.join(sorted(best)), candidates)
 
     def _candidates(self, pending: list[str], picker: FindingPicker) -> int:
         """Drop rows that have the best finding so far, so that it ends as a close race."""
@@ -66,27 +73,21 @@ class WorkupTask(FamilyTask):
             mixed = shuffled(range(len(vocabulary.names)), picker.rng)
             return sum(1 << row for row in islice(mixed, shape.candidates))
         candidates = vocabulary.all_rows
-        pairs = _pairs_told_apart(vocabulary, candidates, pending, vocabulary.holders)
+        pairs = _pairs_added(vocabulary, candidates, pending, list(vocabulary.holders))
         contenders = nlargest(CONTENDERS, pairs, key=pairs.__getitem__)
         while candidates.bit_count() > shape.candidates:
-            pairs = _pairs_told_apart(vocabulary, candidates, pending, contenders)
+            pairs = _pairs_added(vocabulary, candidates, pending, contenders)
             leading = vocabulary.holders[max(pairs, key=pairs.__getitem__)]
             candidates ^= 1 << next(shuffled(positions(candidates & leading), picker.rng))
         return candidates
 
 
-def _pairs_told_apart(
-    vocabulary: Vocabulary, candidates: int, pending: list[str], labels: Iterable[str]
+def _alike(vocabulary: Vocabulary, candidates: int, pending: list[str]) -> list[int]:
+    """The sets of candidates that no pending finding tells apart."""
+    return reduce(divided, (vocabulary.holders[label] for label in pending), [candidates])
+
+
+def _pairs_added(
+    vocabulary: Vocabulary, candidates: int, pending: list[str], labels: list[str]
 ) -> dict[str, int]:
-    """For each of the findings, the pairs that it adds to those of `pending`."""
-    alike = [candidates]
-    for label in pending:
-        holders = vocabulary.holders[label]
-        alike = [part for rows in alike for part in (rows & holders, rows & ~holders) if part]
-    pairs = dict.fromkeys(labels, 0)
-    for rows in alike:
-        size = rows.bit_count()
-        for label in pairs:
-            having = (rows & vocabulary.holders[label]).bit_count()
-            pairs[label] += having * (size - having)
-    return pairs
+    return pairs_told_apart(_alike(vocabulary, candidates, pending), vocabulary.holders, labels)

@@ -1,0 +1,63 @@
+"""How many pairs of rows some findings tell apart, and an exact search for the best of them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from heapq import heappush, heappushpop
+
+Panel = tuple[int, tuple[str, ...]]
+"""The pairs that some findings tell apart, and those findings."""
+
+
+def divided(alike: Sequence[int], holders: int) -> list[int]:
+    """The sets of rows that are still alike, once one more finding is known."""
+    return [part for rows in alike for part in (rows & holders, rows & ~holders) if part]
+
+
+def pairs_told_apart(
+    alike: Sequence[int], holders: Mapping[str, int], labels: Iterable[str]
+) -> dict[str, int]:
+    """For each of the findings on its own."""
+    pairs = dict.fromkeys(labels, 0)
+    for rows in alike:
+        size = rows.bit_count()
+        for label in pairs:
+            having = (rows & holders[label]).bit_count()
+            pairs[label] += having * (size - having)
+    return pairs
+
+
+def best_panels(
+    alike: Sequence[int], holders: Mapping[str, int], size: int, most: int
+) -> list[Panel]:
+    """The `most` best sets of `size` findings, the very best first."""
+    best: list[Panel] = []
+
+    def extend(panel: Panel, alike: Sequence[int], labels: Sequence[str]) -> None:
+        so_far, chosen = panel
+        gains = pairs_told_apart(alike, holders, labels)
+        ranked, missing = sorted(gains, key=gains.__getitem__, reverse=True), size - len(chosen)
+        for at, label in enumerate(ranked):
+            # A finding never gains from knowing others, so its gain now is the most that it adds.
+            others = sum(gains[other] for other in ranked[at + 1 : at + missing])
+            needed = best[0][0] + 1 - so_far if len(best) == most else 0
+            if gains[label] + others < needed:
+                return
+            longer = so_far + gains[label], (*chosen, label)
+            if missing == 1:
+                (heappushpop if len(best) == most else heappush)(best, longer)
+                continue
+            least = needed - gains[label] * (missing - 1)
+            rest = [other for other in ranked[at + 1 :] if gains[other] >= least]
+            extend(longer, divided(alike, holders[label]), rest)
+
+    extend((0, ()), alike, list(holders))
+    return sorted(best, reverse=True)
+
+
+def greedy_panel(alike: Sequence[int], holders: Mapping[str, int], size: int) -> set[str]:
+    """The best finding, then the best beside it, and so on."""
+    chosen = set()
+    for _ in range(size):
+        gains = pairs_told_apart(alike, holders, holders)
+        chosen.add(label := max(gains, key=gains.__getitem__))
+        alike = divided(alike, holders[label])
+    return chosen
