@@ -98,19 +98,19 @@ class Criteria(NamedTuple):
     quotas: list
     """Pairs of the least numbers of major and of minor findings."""
     forbidden: set
-    mimics: int
+    mimics: range | None
 
 
 def read_condition(text):
     if "major findings" not in text:
         wanted, _, denied = re.search(r"diseases? with (.*?)\. ", text)[1].partition(", but ")
-        return Criteria(labels(wanted), set(), [(1, 0)], labels(denied) if denied else set(), 0)
-    quotas, major, minor, forbidden, mimics = re.fullmatch(
+        return Criteria(labels(wanted), set(), [(1, 0)], labels(denied) if denied else set(), None)
+    quotas, major, minor, forbidden, least, most = re.fullmatch(
         r"[a-z ]+ diseases? with (.*?)\. "
         r"the major findings are (.*?)\. the minor findings are (.*?)\. "
         r"(?:a disease is ruled out by (.*?)\. )?"
-        r"(?:to qualify, a disease must also have at least (\d+) mimics: other diseases, "
-        r"anywhere in the table, that each share at least 4 findings with it, "
+        r"(?:to qualify, a disease must also have from (\d+) to (\d+) mimics, inclusive: "
+        r"other diseases, anywhere in the table, that each share at least 4 findings with it, "
         r"counting all the findings in their rows\. )?"
         r"[a-z ,]+\?(?: count any specific form of a finding as that finding\.)?",
         text,
@@ -124,7 +124,7 @@ def read_condition(text):
             for each in quotas.split(", or with ")
         ],
         labels(forbidden) if forbidden else set(),
-        int(mimics or 0),
+        range(int(least), int(most) + 1) if least else None,
     )
 
 
@@ -171,13 +171,12 @@ def mimics_among(rows):
 def fitting(case, rows=None, **changes):
     """A shortcut may read the rows in its own way, or change a part of the criteria."""
     major, minor, quotas, forbidden, mimics = read_condition(case.text)._replace(**changes)
-    counts = mimic_counts(case.table) if mimics else Counter()
     return {
         name
         for name, row in (case.rows if rows is None else rows).items()
         if any(len(row & major) >= first and len(row & minor) >= second for first, second in quotas)
         and not row & forbidden
-        and counts[name] >= mimics
+        and (mimics is None or mimic_counts(case.table)[name] in mimics)
     }
 
 
@@ -280,7 +279,7 @@ def test_one_or_none_always_has_a_near_miss_and_is_sometimes_none(level):
         assert len(case.answer) == 1
         assert fitting(case, forbidden=set()) - case.answer
         if level == 200:
-            assert len(fitting(case, mimics=0) - case.answer) >= 15
+            assert len(fitting(case, mimics=None) - case.answer) >= 15
     assert 0 < mean(case.answer == {NONE} for case in cases("one", level)) <= 0.3
 
 
@@ -358,7 +357,7 @@ def ignoring_not(case):
 
 
 def ignoring_the_mimics(case):
-    return any_of(case, fitting(case, mimics=0))
+    return any_of(case, fitting(case, mimics=None))
 
 
 def first_quota_alone(case):
@@ -374,31 +373,39 @@ def minor_findings_as_major(case):
     return any_of(case, fitting(case, major=named(case)[0]))
 
 
-def most_mimics_in_the_table(case):
-    return top_rows(case, mimic_counts(case.table))
+def ignoring_all_but_the_mimics(case):
+    return any_of(case, fitting(case, quotas=[(0, 0)], forbidden=set()))
+
+
+def guessing_mimics_from_common_findings(case):
+    """As if the ranks by number of mimics were known, and were those by how common a row is."""
+    counts, band = tally(case.rows.values()), read_condition(case.text).mimics
+    ranked = sorted(case.rows, key=lambda name: sum(map(counts.get, case.rows[name])))
+    guessed = dict(zip(ranked, sorted(mimic_counts(case.table).values()), strict=True))
+    return any_of(case, {name for name in fitting(case, mimics=None) if guessed[name] in band})
 
 
 def meeting_the_criteria_with_most_affirmed(case):
     yes, _ = named(case)
     return top_rows(
-        case, {name: len(case.rows[name] & yes) for name in sorted(fitting(case, mimics=0))}
+        case, {name: len(case.rows[name] & yes) for name in sorted(fitting(case, mimics=None))}
     )
 
 
 def meeting_the_criteria_with_the_commonest_findings(case):
-    counts, names = tally(case.rows.values()), sorted(fitting(case, mimics=0))
+    counts, names = tally(case.rows.values()), sorted(fitting(case, mimics=None))
     return top_rows(case, {name: sum(map(counts.get, case.rows[name])) for name in names})
 
 
 def mimics_only_among_those_that_meet_the_criteria(case):
-    counts = mimics_among({name: case.rows[name] for name in fitting(case, mimics=0)})
+    counts = mimics_among({name: case.rows[name] for name in fitting(case, mimics=None)})
     return any_of(
-        case, {name for name in counts if counts[name] >= read_condition(case.text).mimics}
+        case, {name for name in counts if counts[name] in read_condition(case.text).mimics}
     )
 
 
 def a_fixed_share_of_those_that_meet_the_criteria(case):
-    return {str(round(0.4 * len(fitting(case, mimics=0))))}
+    return {str(round(0.4 * len(fitting(case, mimics=None))))}
 
 
 def literal_terms(case):
@@ -492,9 +499,13 @@ def searching_the_30_rows_with_most_findings(case):
 
 BY_ROWS = [word_overlap, affirmed_less_denied, most_affirmed_with_none_denied]
 BY_PARTS = [ignoring_minor_findings, minor_findings_as_major, ignoring_not]
-NO_SEARCH = [ignoring_the_mimics, mimics_only_among_those_that_meet_the_criteria]
+NO_SEARCH = [
+    ignoring_the_mimics,
+    ignoring_all_but_the_mimics,
+    mimics_only_among_those_that_meet_the_criteria,
+    guessing_mimics_from_common_findings,
+]
 LIKELY_MIMICS = [
-    most_mimics_in_the_table,
     meeting_the_criteria_with_most_affirmed,
     meeting_the_criteria_with_the_commonest_findings,
 ]

@@ -9,13 +9,13 @@ from tabqa_tasks.diagnosis.sampling import shuffled
 
 @dataclass
 class Condition:
-    """A row fits if it reaches a quota, has no forbidden finding, and has enough mimics."""
+    """A row fits if it reaches a quota, has no forbidden finding, and has so many mimics."""
 
     major: list[str]
     minor: list[str]
     quotas: tuple[Quota, ...]
     forbidden: list[str] = field(default_factory=list)
-    mimics: int = 0
+    mimics: range | None = None
 
     def rows(self, vocabulary: Vocabulary) -> int:
         rows = 0

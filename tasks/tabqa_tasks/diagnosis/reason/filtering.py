@@ -26,7 +26,9 @@ NO_DISEASE = "none of them"
 SHARE_WITH_NO_DISEASE = 0.07
 """Of the draws. More of these than of the others give a question, so its share ends higher."""
 LEFT_TO_CHECK = 15
-"""In `one`, the least number of rows that fail only because they have too few mimics."""
+"""In `one`, the least number of rows that fail only by their number of mimics."""
+NARROW_BAND = 6
+"""In `one`, how many numbers of mimics qualify."""
 
 
 class ListTask(FamilyTask):
@@ -92,11 +94,10 @@ class OneOrNoneTask(FamilyTask):
         if not (condition := draw_criteria(shape, picker)):
             return None
         rows = positions(condition.rows(vocabulary))
-        if shape.asks_for_mimics:
-            rows = _middle_by_mimics(rows, vocabulary)
         row = next(shuffled(rows, rng))
         if shape.asks_for_mimics:
-            condition.mimics = vocabulary.mimic_counts[row]
+            least = vocabulary.mimic_counts[row] - next(shuffled(range(NARROW_BAND), rng))
+            condition.mimics = range(max(least, 0), least + NARROW_BAND)
         # The other rows become near misses: each fails only by a forbidden finding.
         kept = 0 if rng.random() < SHARE_WITH_NO_DISEASE else 1 << row
         if not forbid_all_but(kept, condition, picker):
@@ -143,20 +144,20 @@ def _for_several(shape: ConditionShape, picker: FindingPicker) -> Condition | No
     condition = draw_criteria(shape, picker)
     if condition and shape.asks_for_mimics:
         vocabulary = picker.vocabulary
-        rows = _middle_by_mimics(positions(condition.rows(vocabulary)), vocabulary)
-        condition.mimics = vocabulary.mimic_counts[next(shuffled(rows, picker.rng))]
+        counts = sorted(
+            vocabulary.mimic_counts[row] for row in positions(condition.rows(vocabulary))
+        )
+        # From the second fifth to the fourth, so that rows lie close on both sides of both ends.
+        fifth = len(counts) // 5
+        least = next(shuffled(counts[fifth : 2 * fifth], picker.rng))
+        most = next(shuffled(counts[3 * fifth : 4 * fifth], picker.rng))
+        condition.mimics = range(least, most + 1)
     return condition
 
 
-def _middle_by_mimics(rows: list[int], vocabulary: Vocabulary) -> list[int]:
-    """Asking for as many mimics as one of these has leaves rows close on either side."""
-    ranked = sorted(rows, key=vocabulary.mimic_counts.__getitem__)
-    return ranked[len(rows) * 2 // 5 : len(rows) * 4 // 5]
-
-
 def _needs_a_search(condition: Condition, kept: int, vocabulary: Vocabulary) -> bool:
-    """Whether many rows meet the criteria, and the one with enough mimics is not the first guess."""
-    meeting = replace(condition, mimics=0).rows(vocabulary)
+    """Whether many rows meet the criteria, and the one that fits is not the first guess."""
+    meeting = replace(condition, mimics=None).rows(vocabulary)
     if (meeting & ~kept).bit_count() < LEFT_TO_CHECK:
         return False
     # Counting only the major findings, or only the minor ones, must leave several rows.

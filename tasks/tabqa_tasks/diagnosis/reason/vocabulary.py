@@ -52,8 +52,8 @@ class Vocabulary:
         alike = (self.with_at_least(SHARED_BY_A_MIMIC, own) for own in self.findings)
         return [(rows & ~(1 << row)).bit_count() for row, rows in enumerate(alike)]
 
-    def with_mimics(self, least: int) -> int:
-        return sum(1 << row for row, count in enumerate(self.mimic_counts) if count >= least)
+    def with_mimics(self, band: range) -> int:
+        return sum(1 << row for row, count in enumerate(self.mimic_counts) if count in band)
 
     def names_of(self, rows: int) -> list[str]:
         return [self.names[row] for row in positions(rows)]

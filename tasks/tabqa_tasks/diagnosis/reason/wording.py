@@ -29,9 +29,10 @@ def described(condition: Condition) -> str:
         sentences = [_any_of(condition.major) + denied]
     if condition.mimics:
         sentences.append(
-            f"To qualify, a disease must also have at least {condition.mimics} mimics: other "
-            f"diseases, anywhere in the table, that each share at least {SHARED_BY_A_MIMIC} "
-            "findings with it, counting all the findings in their rows"
+            f"To qualify, a disease must also have from {condition.mimics[0]} to "
+            f"{condition.mimics[-1]} mimics, inclusive: other diseases, anywhere in the table, "
+            f"that each share at least {SHARED_BY_A_MIMIC} findings with it, counting all the "
+            "findings in their rows"
         )
     return f"{'. '.join(sentences)}."
 
