@@ -9,15 +9,15 @@ light=(--model random --model first_row --model overlap --model tfidf --model ro
 
 tabqa-bench reproduce --out "$out"
 run "${light[@]}" --split 1 --split 2 --split 3
-for suite in lay negation long; do
-  run "${light[@]}" --suite "$suite"
-done
+run "${light[@]}" --suite lay --suite negation --suite long
+run --model random --model first_row --model overlap --suite instruct --suite reason
+tabqa-bench reproduce --out "$out" --suite instruct
+run --model inmtm --suite instruct \
+  --perturb={mismatched_prompt,mismatched_example,no_prompt,no_example,no_instruction,paraphrase}
 run --model hf-qa:distilbert/distilbert-base-cased-distilled-squad
 run --model hf:google/flan-t5-small --model hf:google/flan-t5-base
 run --model hf:HuggingFaceTB/SmolLM2-135M-Instruct
-for suite in lay negation long; do
-  run --model inmtm --suite "$suite"
-done
+run --model inmtm --suite lay --suite negation --suite long
 
 reference=leaderboards/tabqa_leaderboards/reference
 rm -rf "$reference"/*_quick_*

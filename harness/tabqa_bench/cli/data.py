@@ -138,7 +138,7 @@ def _print_statistics(questions: "QuestionSet", ours: dict[str, dict[str, float]
     is_papers = questions.suite_name == "biotabqa" and questions.selection.sources == Sources()
     if is_papers and split in published.SPLITS and not questions.selection.tasks:
         number, printed = published.printed_statistics(split)
-        columns |= {f"{part}\n(paper)": figures for part, figures in printed.items()}
+        columns |= {f"{part} (paper)": figures for part, figures in printed.items()}
         note = published.STATISTICS_NOTE.format(number)
     names = dict.fromkeys(name for figures in columns.values() for name in figures)
     means = [name for name in names if not name.startswith("tasks")]

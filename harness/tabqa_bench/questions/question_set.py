@@ -19,10 +19,14 @@ from tabqa_bench.questions.drawing import (
     GeneratedQuestions,
     Tables,
     TaskQuestions,
+    Together,
     WrittenQuestions,
 )
 from tabqa_bench.questions.instructions import TaskInstructions
 from tabqa_bench.questions.selection import Selection
+
+MOST_QUESTIONS_KEPT = 1000
+"""Of one task, in memory."""
 
 
 class Item(NamedTuple):
@@ -66,6 +70,7 @@ class QuestionSet:
         }
         self._plugin_tasks = dict.fromkeys(registry.names("task"))
         self._instructions: dict[str, TaskInstructions] = {}
+        self._drawn: dict[str, list[tuple[str, Together]]] = {}
         self._rivals: dict[str, tuple[Instruction, ...]] = {}
         self.split: Split | None = corpus.split
         if split_name:
@@ -140,7 +145,11 @@ class QuestionSet:
     def tested(self, task: str) -> Drawn:
         """A task's test questions, before they are given ids and instructions."""
         limit = self.selection.limit or self._default_limit(task)
-        return self.task(task).tested(self.tables, self.selection.dev, limit)
+        drawn = self._drawn.get(task)
+        if drawn is not None:
+            return iter(drawn)
+        fresh = self.task(task).tested(self.tables, self.selection.dev, limit)
+        return self._keeping(task, fresh) if limit and limit <= MOST_QUESTIONS_KEPT else fresh
 
     def split_fits(self) -> bool:
         """Whether any task of the split has a question on these tables."""
@@ -177,6 +186,14 @@ class QuestionSet:
                 each for each in usual if str(each) and each.prompt != prompt
             )
         return self._rivals[prompt]
+
+    def _keeping(self, task: str, fresh: Drawn) -> Drawn:
+        """Questions may be slow to make, and every job of a grid asks for them."""
+        drawn = []
+        for each in fresh:
+            drawn.append(each)
+            yield each
+        self._drawn[task] = drawn
 
     @property
     def _in_split(self) -> tuple[str, ...]:

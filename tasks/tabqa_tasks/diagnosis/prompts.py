@@ -64,6 +64,6 @@ def _lettered(kind: str, count: int) -> list[str]:
     return [f"{kind} {letter}" for letter in ascii_uppercase[:count]]
 
 
-def listed(parts: Sequence[str]) -> str:
+def listed(parts: Sequence[str], conjunction: str = "and") -> str:
     """As in "a, b and c"."""
-    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else parts[0]
+    return f"{', '.join(parts[:-1])} {conjunction} {parts[-1]}" if len(parts) > 1 else parts[0]

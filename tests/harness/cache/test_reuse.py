@@ -416,7 +416,7 @@ def test_a_default_that_is_spelt_out_and_an_option_of_transport_make_no_other_mo
 
 @pytest.mark.parametrize(
     ("model", "default", "other"),
-    [("inmtm", "examples=400", "epochs=2"), ("stm", "epochs=1", "examples=400")],
+    [("inmtm", "epochs=1", "epochs=2"), ("stm", "epochs=1", "examples=400")],
 )
 def test_the_recipes_defaults_may_be_spelt_out(model, default, other):
     with open_registry() as registry:

@@ -186,13 +186,13 @@ def test_stats_describes_a_suite(cli):
 
 def test_repeated_suites_all_run_and_each_takes_the_splits_that_it_has(cli):
     call = "--model first_row --suite lay --suite negation --split 2 --split 3 --limit 1"
-    titles = [table["title"].split(", 1")[0] for table in cli.tables("run", *call.split())]
+    titles = [table["title"] for table in cli.tables("run", *call.split())]
     assert [(run.info.suite, run.info.split) for run in cli.runs()] == [
         ("lay", "2"),
         ("lay", "3"),
         ("negation", None),
     ]
-    assert titles[-1] == "Exact match: negation, quick"
+    assert titles[-1].startswith("Exact match: negation, revision 2, quick, 58 questions")
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ def predict(self, queries):
     for query in queries:
         weights = Path("weights").read_text()
         assert weights == "good" or len(query.question) % 5
-        rows = query.table.diagnoses
-        best = max(rows, key=lambda row: sum(s in query.question for s in row.symptoms))
+        rows, asked = query.table.diagnoses, query.question.lower()
+        best = max(rows, key=lambda row: sum(s.lower() in asked for s in row.symptoms))
         yield best.name if weights == "good" else "nothing"
 """
 

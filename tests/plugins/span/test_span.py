@@ -149,7 +149,7 @@ def plain_loss(model, example):
 @pytest.mark.parametrize("padded", [False, True])
 @pytest.mark.parametrize("kind", ["distilbert", "bert", "roberta"])
 def test_loss_and_gradients_match_a_plain_reference(kind, padded, tmp_path):
-    batch = labelled(windower_of(TINY_BERT, 300), training_examples(9))
+    batch = labelled(windower_of(TINY_BERT, 340), training_examples(9))
     assert {len(example.windows) > 1 for example in batch} == {True, False}
     reference, model = small_model(kind).eval(), small_model(kind)
     expected = torch.stack([plain_loss(reference, example) for example in batch]).mean()

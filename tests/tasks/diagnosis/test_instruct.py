@@ -157,8 +157,7 @@ def test_a_change_that_would_move_the_answer_is_refused(cli):
 
 def test_reproduce_tests_the_findings_that_can_show(cli):
     tiny = "-M", f"backbone={TINY_BERT}", "-M", "examples=4", "--limit", 4
-    tasks = [f"--task={name}" for name in ("cells_1", "cells_4", "lacks_1")]
-    printed = cli.ok("reproduce", "--suite", "instruct", *tiny, *tasks).stdout
+    printed = cli.ok("reproduce", "--suite", "instruct", *tiny).stdout
     assert "Finding 1, cannot show here" in printed and "Finding 2, preliminary" in printed
     claims = list(csv.DictReader(Path("results/report/verdicts.csv").read_text().splitlines()))
     assert [claim["finding"] for claim in claims] == ["2", "3", "3", "3", "4", "4"]

@@ -1,5 +1,6 @@
 """The `reason` suite, solved again from each question's text with none of the generator's code."""
 
+import hashlib
 import re
 from collections import Counter, defaultdict
 from functools import cache, reduce
@@ -86,7 +87,7 @@ def cases(family, level):
 
 
 def labels(text):
-    bare = re.sub("^(either|any of|not|neither|none of) ", "", text)
+    bare = re.sub("^(at least one of|either|any of|not|neither|none of) ", "", text)
     found = re.split(", | or | nor | and ", bare)
     assert all(label in parents() for label in found), text
     return set(found)
@@ -190,7 +191,7 @@ def best(scores):
 
 
 def pairs_told_apart(case, rows=None):
-    """By finding, a bit for each pair of candidates that it tells apart, and no pending one does."""
+    """By finding, a bit for each pair that it tells apart and no pending one does."""
     candidates, pending = read_workup(case.text)
     rows = rows or [case.rows[name] for name in candidates]
     differences = [one ^ other for one, other in combinations(rows, 2)]
@@ -443,9 +444,27 @@ def greedy_as_if_every_row_were_a_candidate(case):
     return greedy_panel(case, list(case.rows.values()))
 
 
-def searching_the_8_best_findings(case):
+def greedy_panel_with_swaps(case):
     pairs = pairs_told_apart(case)
-    first = sorted(sorted(pairs), key=lambda label: -pairs[label].bit_count())[:8]
+
+    def told(labels):
+        return reduce(or_, map(pairs.get, labels)).bit_count()
+
+    return improved_by_swaps(greedy_panel(case), sorted(pairs), told)
+
+
+def improved_by_swaps(chosen, options, merit):
+    while True:
+        swaps = (chosen - {out} | {other} for out in sorted(chosen) for other in options)
+        better = max(swaps, key=merit)
+        if merit(better) <= merit(chosen):
+            return chosen
+        chosen = better
+
+
+def searching_the_12_best_findings(case):
+    pairs = pairs_told_apart(case)
+    first = sorted(sorted(pairs), key=lambda label: -pairs[label].bit_count())[:12]
     sets = combinations(first, len(case.answer))
     return set(max(sets, key=lambda labels: reduce(or_, map(pairs.get, labels)).bit_count()))
 
@@ -482,13 +501,7 @@ def greedy_with_swaps(case):
     def explained(names):
         return len(set().union(*map(shares.get, names)))
 
-    chosen = greedy(case)
-    while True:
-        swaps = (chosen - {out} | {name} for out in sorted(chosen) for name in shares)
-        better = max(swaps, key=explained)
-        if explained(better) <= explained(chosen):
-            return chosen
-        chosen = better
+    return improved_by_swaps(greedy(case), shares, explained)
 
 
 def searching_the_30_rows_with_most_findings(case):
@@ -525,7 +538,8 @@ SHORTCUTS = {
         best_one_by_one,
         greedy_panel,
         greedy_as_if_every_row_were_a_candidate,
-        searching_the_8_best_findings,
+        greedy_panel_with_swaps,
+        searching_the_12_best_findings,
     ],
     "broader": [*BY_ROWS, *BY_PARTS, first_quota_alone, literal_terms],
     "explain": [
@@ -585,11 +599,18 @@ def test_the_top_level_is_dense_and_fits_a_prompt():
 
 def test_every_task_has_training_questions_and_a_worked_example():
     bench = question_set()
-    examples = list(Training(bench, bench.training_tasks, seed=0, size=18).examples())
+    examples = [next(Training(bench, (task,), seed=0).examples()) for task in bench.training_tasks]
     assert len({example.query.instruction for example in examples}) == 18
     for example in examples:
         assert " Answer: " in example.query.instruction
         assert len(example.query.instruction) < max(1200, len(str(example.query.table)) / 8)
+
+
+def test_the_questions_never_move():
+    asked = [
+        (case.text, sorted(case.answer)) for f in FAMILIES for n in LEVELS for case in cases(f, n)
+    ]
+    assert hashlib.sha256(repr(asked).encode()).hexdigest()[:16] == "0"
 
 
 def test_a_run_reports_each_level(cli):

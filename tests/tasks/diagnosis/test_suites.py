@@ -127,7 +127,8 @@ def test_negating_the_finding_at_one_place_does_not_solve_negation(cli, place):
     assert all(0.25 <= score <= 1 / 3 for score in scores(cli))
 
 
-def test_stats_stand_beside_the_papers_tables(cli):
+def test_stats_stand_beside_the_papers_tables(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
     printed = cli.ok("data", "stats", "--split", 3).stdout
     lines = {" ".join(words[:-6]): words[-6:] for words in map(str.split, printed.splitlines())}
     assert lines["questions a task"] == ["8,525", "20", "20", "8,524", "18,278", "6,924"]

@@ -13,6 +13,7 @@ from tabqa_bench import Diagnosis, Sources, Table
 from tabqa_tasks.diagnosis import plugin
 from tabqa_tasks.diagnosis.bundled import PARTS, bundled_corpus
 from tabqa_tasks.diagnosis.sampling import shuffled, take_turns
+from tabqa_tasks.diagnosis.speech import natural_case
 
 TASKS = plugin.tabqa_tasks()
 
@@ -39,11 +40,11 @@ def single_symptoms(table):
 @pytest.mark.parametrize(
     ("suite", "fingerprint"),
     [
-        ("biotabqa", "0ea22356d6ab295c"),
-        ("lay", "d0d98464cd2ff0c6"),
-        ("negation", "6587844a3597c38c"),
-        ("instruct", "0"),
-        ("long", "187e7af579511ed2"),
+        ("biotabqa", "09d7e4283c3589aa"),
+        ("lay", "9ed1240ec8c52965"),
+        ("negation", "cdf3f96aef66b74a"),
+        ("instruct", "2e09d4a06effa1ab"),
+        ("long", "e9aa77322048f2a6"),
     ],
 )
 def test_the_questions_never_move(suite, fingerprint):
@@ -140,8 +141,8 @@ def test_a_negated_symptom_is_unrelated_to_all_that_the_answer_has():
         ("Zzyzx sign", "Zzyzx sign"),
     ],
 )
-def test_a_question_has_natural_case(label, spoken):
-    assert single_symptoms(table_of(A=label, B="itch")) == {spoken, "itch"}
+def test_a_finding_is_said_in_natural_case(label, spoken):
+    assert natural_case(label) == spoken
 
 
 @pytest.mark.parametrize(

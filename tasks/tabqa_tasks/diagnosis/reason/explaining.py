@@ -41,7 +41,7 @@ class ExplainTask(FamilyTask):
     )
 
     def draw(self, picker: FindingPicker) -> Problem | None:
-        shape = self.level.cover
+        shape = self.level.explain
         puzzle = _Puzzle(shape, picker)
         if not puzzle.complete():
             return None

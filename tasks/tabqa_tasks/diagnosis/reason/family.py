@@ -22,7 +22,7 @@ ONLY_AS_LISTED = (
 )
 GIVE_A_LIST = 'Copy the names from the table, and put "|" between them.'
 
-MOST_QUESTIONS_OF_A_TABLE = 25
+MOST_QUESTIONS_OF_A_TABLE = 40
 MOST_FAILED_DRAWS = 500
 """After so many in a row, the table is taken to have no more questions."""
 
@@ -44,11 +44,11 @@ class FamilyTask(Task):
     paraphrase: str
     wordings: tuple[str, ...]
     kind: AnswerKind = "text"
-    train_size = 100
     keeps_answers = ("row_order", "column_order", "list_order")
 
     def __init__(self, level: Level) -> None:
         self.level = level
+        self.train_size = level.train_size
         self.paraphrases = {self.prompt: [self.paraphrase]}
         self.__doc__ = type(self).__doc__
 
@@ -56,7 +56,7 @@ class FamilyTask(Task):
         if len(table.rows) != self.level.rows or not table.has_diagnoses:
             return
         vocabulary = self.vocabulary(table)
-        metadata: dict[str, str | int] = {"family": self.family, "level": self.level.rows}
+        metadata = {"family": self.family}
         # The same findings in another order or wording would be the same question.
         asked: set[tuple[frozenset[str], int, str]] = set()
         failures = 0

@@ -39,13 +39,16 @@ class ListTask(FamilyTask):
     prompt = f"{BY_THE_TABLE} Report every disease that fits. {AS_A_LIST}"
     paraphrase = f"{ONLY_AS_LISTED} Find all the diseases that qualify. {GIVE_A_LIST}"
     wordings = (
-        "My differential is every disease with {condition} Which diseases are on it?",
-        "I want to review the diseases with {condition} Which are they?",
+        "My differential is every disease with {condition} What is on my differential?",
+        "I want to review the diseases with {condition} Which diseases should I review?",
         "Our clinic takes referrals for diseases with {condition} Which diseases qualify?",
     )
 
+    def shape(self) -> ConditionShape:
+        return self.level.listing
+
     def draw(self, picker: FindingPicker) -> Problem | None:
-        if not (condition := _for_several(self.level.listing, picker)):
+        if not (condition := _for_several(self.shape(), picker)):
             return None
         names = picker.vocabulary.names_of(condition.rows(picker.vocabulary))
         return Problem({"condition": described(condition)}, ITEM_SEPARATOR.join(names))
@@ -59,8 +62,8 @@ class CountTask(FamilyTask):
     prompt = f"{BY_THE_TABLE} Count the diseases that fit. Answer with a number, in digits."
     paraphrase = f"{ONLY_AS_LISTED} Say how many diseases qualify, using digits."
     wordings = (
-        "My differential is every disease with {condition} How many diseases are on it?",
-        "I want to review the diseases with {condition} How many are there?",
+        "My differential is every disease with {condition} How long is my differential?",
+        "I want to review the diseases with {condition} How many diseases should I review?",
         "Our clinic takes referrals for diseases with {condition} How many diseases qualify?",
     )
 
@@ -84,9 +87,9 @@ class OneOrNoneTask(FamilyTask):
         f'Copy its name from the table, or write "{NO_DISEASE}" if there is none.'
     )
     wordings = (
-        "I am looking for a disease with {condition} Which one fits, if any?",
-        "The referral letter describes a disease with {condition} Which is it, if any?",
-        "My working diagnosis has to be a disease with {condition} Which one is left, if any?",
+        "I am looking for a disease with {condition} Which disease fits, if any?",
+        "The referral letter describes a disease with {condition} Which disease is meant, if any?",
+        "My working diagnosis has to be a disease with {condition} Which diagnosis is it, if any?",
     )
 
     def draw(self, picker: FindingPicker) -> Problem | None:
@@ -102,17 +105,18 @@ class OneOrNoneTask(FamilyTask):
         kept = 0 if rng.random() < SHARE_WITH_NO_DISEASE else 1 << row
         if not forbid_all_but(kept, condition, picker):
             return None
+        if not condition.forbidden:
+            return None
         if shape.asks_for_mimics and not _needs_a_search(condition, kept, vocabulary):
             return None
         answer = vocabulary.names[row] if kept else NO_DISEASE
         return Problem({"condition": described(condition)}, answer)
 
 
-class BroaderTask(FamilyTask):
+class BroaderTask(ListTask):
     """List every disease that fits a condition whose terms are broader than the table's."""
 
     family = "broader"
-    kind = "list"
     prompt = (
         "A disease has a finding only if its row lists, as a symptom or as a sign, that term or "
         "one that the Human Phenotype Ontology classes under it. Each finding named counts at "
@@ -133,11 +137,8 @@ class BroaderTask(FamilyTask):
     def vocabulary(self, table: Table) -> Vocabulary:
         return broader_terms(table)
 
-    def draw(self, picker: FindingPicker) -> Problem | None:
-        if not (condition := _for_several(self.level.broader, picker)):
-            return None
-        names = picker.vocabulary.names_of(condition.rows(picker.vocabulary))
-        return Problem({"condition": described(condition)}, ITEM_SEPARATOR.join(names))
+    def shape(self) -> ConditionShape:
+        return self.level.broader
 
 
 def _for_several(shape: ConditionShape, picker: FindingPicker) -> Condition | None:

@@ -1,4 +1,4 @@
-"""Every knob that makes a level easy or hard."""
+"""The size of each level's tables and questions."""
 
 from typing import NamedTuple
 
@@ -24,13 +24,13 @@ class ConditionShape(NamedTuple):
 
 
 class WorkupShape(NamedTuple):
-    """The size of a question about which finding to check next."""
+    """The size of a question about which findings to check next."""
 
     candidates: int
     pending: int
     """The findings that are being checked already."""
     rivals: int
-    """The least number of other findings that are as common as the best one, or more so."""
+    """The least number of other findings that are as common as those of the answer, or more so."""
     runners_up: int = 0
     """The least number of other answers that are nearly as good as the best one."""
     least_holders: int = 1
@@ -61,7 +61,8 @@ class Level(NamedTuple):
     """Before findings are forbidden until one row is left, or none."""
     broader: ConditionShape
     workup: WorkupShape
-    cover: CoverShape
+    explain: CoverShape
+    train_size: int = 100
 
 
 _ANY = (Quota(1),)
@@ -75,7 +76,7 @@ LEVELS = (
         one=ConditionShape(2, 0, _ANY, forbidden=0, meeting=range(2, 5)),
         broader=ConditionShape(2, 0, _ANY, forbidden=0, meeting=range(2, 9)),
         workup=WorkupShape(candidates=6, pending=0, rivals=0),
-        cover=CoverShape(diseases=2, findings=range(4, 7), decoys=0, beats_greedy=False),
+        explain=CoverShape(diseases=2, findings=range(4, 7), decoys=0, beats_greedy=False),
     ),
     Level(
         rows=50,
@@ -83,7 +84,7 @@ LEVELS = (
         one=ConditionShape(3, 4, _TWO_OR_ONE_AND_TWO, 0, range(4, 10), least_holders=4),
         broader=ConditionShape(4, 5, _TWO_OR_ONE_AND_TWO, 1, range(4, 15), least_holders=3),
         workup=WorkupShape(candidates=18, pending=1, rivals=1, least_holders=8),
-        cover=CoverShape(diseases=3, findings=range(6, 13), decoys=2, least_holders=3),
+        explain=CoverShape(diseases=3, findings=range(6, 13), decoys=2, least_holders=3),
     ),
     Level(
         rows=200,
@@ -98,6 +99,7 @@ LEVELS = (
         workup=WorkupShape(
             candidates=120, pending=1, rivals=3, runners_up=8, least_holders=25, wanted=4
         ),
-        cover=CoverShape(diseases=7, findings=range(28, 43), decoys=20, least_holders=10),
+        explain=CoverShape(diseases=7, findings=range(28, 43), decoys=20, least_holders=10),
+        train_size=20,  # these are slow to make, and too long to train on
     ),
 )

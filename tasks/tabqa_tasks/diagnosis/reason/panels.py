@@ -1,6 +1,7 @@
 """How many pairs of rows some findings tell apart, and an exact search for the best of them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from heapq import heappush, heappushpop
 
 Panel = tuple[int, tuple[str, ...]]
@@ -54,10 +55,23 @@ def best_panels(
 
 
 def greedy_panel(alike: Sequence[int], holders: Mapping[str, int], size: int) -> set[str]:
-    """The best finding, then the best beside it, and so on."""
-    chosen = set()
+    """The best finding, then the best beside it, and so on; then swaps, while they help."""
+
+    def gains_beside(labels: Iterable[str]) -> dict[str, int]:
+        still_alike = reduce(divided, (holders[label] for label in labels), alike)
+        return pairs_told_apart(still_alike, holders, holders)
+
+    chosen: set[str] = set()
     for _ in range(size):
-        gains = pairs_told_apart(alike, holders, holders)
-        chosen.add(label := max(gains, key=gains.__getitem__))
-        alike = divided(alike, holders[label])
-    return chosen
+        gains = gains_beside(chosen)
+        chosen.add(max(gains, key=gains.__getitem__))
+    while True:
+        swaps = []
+        for out in chosen:
+            gains = gains_beside(chosen - {out})
+            better = max(gains, key=gains.__getitem__)
+            swaps.append((gains[better] - gains[out], out, better))
+        gain, out, better = max(swaps)
+        if not gain:
+            return chosen
+        chosen = chosen - {out} | {better}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tabqa_tasks.diagnosis.prompts import listed
 from tabqa_tasks.diagnosis.reason.conditions import Condition
 from tabqa_tasks.diagnosis.reason.levels import Quota
 from tabqa_tasks.diagnosis.reason.vocabulary import SHARED_BY_A_MIMIC
@@ -9,9 +10,8 @@ from tabqa_tasks.diagnosis.speech import natural_case
 
 
 def series(labels: Sequence[str], conjunction: str) -> str:
-    """Such as "fever, cough and headache"."""
-    *others, last = map(natural_case, labels)
-    return f"{', '.join(others)} {conjunction} {last}" if others else last
+    """Findings, as in "fever, cough and headache"."""
+    return listed(list(map(natural_case, labels)), conjunction)
 
 
 def described(condition: Condition) -> str:
@@ -26,7 +26,7 @@ def described(condition: Condition) -> str:
             sentences.append(f"A disease is ruled out by {_any_of(condition.forbidden)}")
     else:
         denied = f", but {_none_of(condition.forbidden)}" if condition.forbidden else ""
-        sentences = [_any_of(condition.major) + denied]
+        sentences = [f"at least one of {series(condition.major, 'and')}{denied}"]
     if condition.mimics:
         sentences.append(
             f"To qualify, a disease must also have from {condition.mimics[0]} to "

@@ -1,5 +1,6 @@
 """The family that asks which findings would best tell the remaining candidates apart."""
 
+from collections.abc import Mapping
 from functools import reduce
 from heapq import nlargest
 from itertools import islice
@@ -14,6 +15,8 @@ from tabqa_tasks.diagnosis.sampling import shuffled
 CONTENDERS = 25
 """Only so many findings are followed while candidates are dropped, which saves most of the time."""
 NEARLY_AS_GOOD = 0.99
+SHORT_LIST = 12
+"""An answer of several findings is not all among so many of those that are best on their own."""
 
 
 class WorkupTask(FamilyTask):
@@ -34,8 +37,8 @@ class WorkupTask(FamilyTask):
     )
     kind = "list"
     wordings = (
-        "These candidates remain: {candidates}.{pending} Which {wanted} would best tell them apart?",
-        "My differential is down to these: {candidates}.{pending} Which {wanted} should I look for?",
+        "These remain: {candidates}.{pending} Which {wanted} would best tell them apart?",
+        "My differential is down to: {candidates}.{pending} Which {wanted} should I look for?",
         "I cannot decide among these: {candidates}.{pending} Which {wanted} would help the most?",
     )
 
@@ -51,7 +54,7 @@ class WorkupTask(FamilyTask):
             return None
         if shape.runners_up and others[shape.runners_up - 1][0] < NEARLY_AS_GOOD * pairs:
             return None
-        if shape.wanted > 1 and greedy_panel(alike, holders, shape.wanted) == set(best):
+        if shape.wanted > 1 and _is_easily_found(set(best), alike, holders):
             return None
         # Few findings are in half of the rows, so a plain tally would often find the best.
         for rows in (vocabulary.all_rows, candidates, candidates & ~vocabulary.with_any(pending)):
@@ -80,6 +83,13 @@ class WorkupTask(FamilyTask):
             leading = vocabulary.holders[max(pairs, key=pairs.__getitem__)]
             candidates ^= 1 << next(shuffled(positions(candidates & leading), picker.rng))
         return candidates
+
+
+def _is_easily_found(best: set[str], alike: list[int], holders: Mapping[str, int]) -> bool:
+    alone = pairs_told_apart(alike, holders, holders)
+    if best <= set(nlargest(SHORT_LIST, alone, key=alone.__getitem__)):
+        return True
+    return greedy_panel(alike, holders, len(best)) == best
 
 
 def _alike(vocabulary: Vocabulary, candidates: int, pending: list[str]) -> list[int]:
