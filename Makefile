@@ -49,7 +49,7 @@ $(VENV)/.installed: setup.cfg constraints.txt | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-dev: setup.cfg constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[dev,corpus,openai,workers]'
+	$(INSTALL) --editable '.[dev,corpus,workers]'
 	touch $@
 
 $(VENV)/.installed-bench: setup.cfg constraints.txt | $(BIN)/python

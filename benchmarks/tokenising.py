@@ -1,7 +1,6 @@
 """Split 1's training examples as labelled token ids, against tokenising each full input."""
 
 import numpy as np
-from transformers import AutoTokenizer
 
 from inputs import examples
 from sidebyside import side_by_side
@@ -16,7 +15,7 @@ BATCH = 1000  # the default of datasets.map
 
 
 def main() -> None:
-    tokenizer = Weights(RECIPES["paper"].backbone).load(AutoTokenizer)
+    tokenizer = Weights(RECIPES["paper"].backbone).tokenizer()
     data, model = examples(155_158, "train"), InMtm()
 
     def ours() -> object:

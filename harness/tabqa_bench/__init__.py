@@ -1,11 +1,15 @@
 """A benchmark harness for table question answering. These names are the public API."""
 
+from tabqa_bench.contracts.calls import UNANSWERED, Call, Ending, Message, Reply
 from tabqa_bench.contracts.errors import TabqaError, UsageError, unknown_name
+from tabqa_bench.contracts.extraction import extract_answer
 from tabqa_bench.contracts.hooks import hookimpl
 from tabqa_bench.contracts.instructions import Instruction
 from tabqa_bench.contracts.jsonl import read_jsonl
+from tabqa_bench.contracts.language_models import LanguageModel, Llm, Strategy
 from tabqa_bench.contracts.metrics import Metric, WholeRunMetric
 from tabqa_bench.contracts.models import Context, Estimate, Model, Trainable
+from tabqa_bench.contracts.numbers import Number, as_number
 from tabqa_bench.contracts.perturbations import (
     CONTROL,
     ROW_LOOKUP,
@@ -47,28 +51,37 @@ __all__ = [
     "OBEDIENCE",
     "ROW_LOOKUP",
     "ROW_SEPARATOR",
+    "UNANSWERED",
     "Answer",
     "AnswerKind",
+    "Call",
     "Cell",
     "Context",
     "ContrastSet",
     "Corpus",
     "Diagnosis",
+    "Ending",
     "Estimate",
     "Example",
     "Instruction",
+    "LanguageModel",
+    "Llm",
+    "Message",
     "Metric",
     "Model",
+    "Number",
     "Perturbation",
     "PerturbationContext",
     "Prediction",
     "Query",
     "Question",
     "QuestionList",
+    "Reply",
     "Run",
     "RunInfo",
     "Sources",
     "Split",
+    "Strategy",
     "Suite",
     "Table",
     "TableChange",
@@ -79,7 +92,9 @@ __all__ = [
     "Trainable",
     "UsageError",
     "WholeRunMetric",
+    "as_number",
     "cell_text",
+    "extract_answer",
     "find_runs",
     "heading_path",
     "hookimpl",

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from tabqa_bench.contracts.errors import TabqaError
+from tabqa_bench.contracts.language_models import LanguageModel
 from tabqa_bench.contracts.models import Context, Model, Trainable, ignore_progress
 from tabqa_bench.contracts.queries import Example, Query
 from tabqa_bench.loading.model_spec import declared_reads
@@ -36,6 +37,8 @@ def check_model(make: Callable[[], Model], *, questions: int = 12, examples: int
         full += _shared_phrases(registry)
         training = list(Training(source, source.training_tasks, 0, examples).examples())
     model = make()
+    if isinstance(model, LanguageModel):
+        raise TypeError("A back end has no predict to check. Try it with tabqa_bench.run(limit=1).")
     reads = declared_reads(model)
     queries = [query.view(reads) for query in full]
     with tempfile.TemporaryDirectory() as checkpoint, tempfile.TemporaryDirectory() as scratch:

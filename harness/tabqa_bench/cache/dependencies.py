@@ -41,13 +41,13 @@ def imported_so_far(spec: ModelSpec) -> frozenset[Dependency]:
     for package in {package_of(name) for name in list(sys.modules)} - OUR_PACKAGES:
         if not package.startswith("__") and (library := library_of(package)):
             found.append(Dependency(package, library.digest, tuple(library.versions.items())))
-    folder = spec.plugin.file.path.parent
+    folder = spec.home.file.path.parent
     for name, file in spec.registry.user_modules.helpers().items():
         # Our own models import nothing that came before them.
-        if not (spec.plugin.is_ours and name in spec.registry.modules_at_start):
+        if not (spec.home.is_ours and name in spec.registry.modules_at_start):
             path = os.path.relpath(file.path, folder) if folder in file.path.parents else file.path
             found.append(Dependency(name, _digest(file.content), (), str(path), place_of(spec)))
-    if not spec.plugin.is_ours:
+    if not spec.home.is_ours:
         missing = spec.registry.user_modules.not_found - sys.modules.keys()
         found += (Dependency(name, ABSENT) for name in missing)
     return frozenset(found)
@@ -67,7 +67,7 @@ def changed_since(dependencies: frozenset[Dependency], spec: ModelSpec) -> list[
         if name in loaded:
             return _digest(loaded[name].content)
         # It is imported only as the model runs, and from another place that may find another file.
-        path = spec.plugin.file.path.parent / dependency.path
+        path = spec.home.file.path.parent / dependency.path
         is_there = dependency.place == place_of(spec) and path.is_file()
         return _digest(path.read_bytes()) if is_there else None
 
@@ -77,7 +77,7 @@ def changed_since(dependencies: frozenset[Dependency], spec: ModelSpec) -> list[
 
 def place_of(spec: ModelSpec) -> str:
     """Changes if the plugin is moved or copied, or is run from elsewhere."""
-    return fingerprint(spec.plugin.file.path, spec.registry.user_modules.place)[:16]
+    return fingerprint(spec.home.file.path, spec.registry.user_modules.place)[:16]
 
 
 @cache

@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +12,8 @@ from zipfile import ZipFile
 
 from filelock import FileLock, Timeout
 
-from tabqa_bench.cache.answer_store import AnswerStore, TimedAnswer
 from tabqa_bench.cache.provenance import Provenance, add_provenance, read_provenance
+from tabqa_bench.cache.stores import Store, TimedAnswer, TimedReply
 from tabqa_bench.messages import say
 
 
@@ -28,8 +28,13 @@ class CacheEntry:
     """On a worker that sees the caller's disk, so that a fit outlives the worker."""
 
     @property
-    def answers(self) -> AnswerStore:
-        return AnswerStore(self.folder / "answers.sqlite")
+    def answers(self) -> Store[TimedAnswer]:
+        return Store(self.folder / "answers.sqlite", TimedAnswer)
+
+    @property
+    def replies(self) -> Store[TimedReply]:
+        """Only a back end's entry has any."""
+        return Store(self.folder / "replies.sqlite", TimedReply)
 
     @property
     def checkpoint(self) -> Path:
@@ -54,6 +59,10 @@ class CacheEntry:
         for entry in self.earlier:
             found |= entry.answers.get([key for key in keys if key not in found])
         return found
+
+    def add_answers(self, answers: Mapping[bytes, TimedAnswer]) -> None:
+        """Errors are never stored."""
+        self.answers.put(pair for pair in answers.items() if pair[1].answer.error is None)
 
     def provenance(self) -> Provenance | None:
         """Where and how the work in this folder was done."""
@@ -129,13 +138,15 @@ class CacheEntry:
         self.commit_checkpoint(seconds)
 
     def holds_work(self) -> bool:
-        """Whether there are answers, or a whole or half-done fit."""
-        return self.answers.path.exists() or self.checkpoint.exists() or any(self.scratch.glob("*"))
+        """Whether there are answers, replies, or a whole or half-done fit."""
+        paths = self.answers.path, self.replies.path, self.checkpoint
+        return any(map(Path.exists, paths)) or any(self.scratch.glob("*"))
 
     def remove(self) -> None:
         """Delete the stored work, and nothing that somebody else put here."""
         self._drop_checkpoint()
         self.answers.clear()
+        self.replies.clear()
         for folder in (self.draft, self.scratch, self.folder / "provenance"):
             _remove_folder(folder)
         for name in ("training.lock", "provenance.json"):

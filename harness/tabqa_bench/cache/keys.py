@@ -5,6 +5,9 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+import msgspec
+
+from tabqa_bench.contracts.calls import Call
 from tabqa_bench.contracts.queries import QUERY_FIELDS, Example, Query
 from tabqa_bench.contracts.tables import Table
 from tabqa_bench.loading.model_spec import ModelSpec
@@ -20,10 +23,26 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()
 
 
-def model_key(spec: ModelSpec, precision: str) -> str:
+def model_key(spec: ModelSpec, precision: str, device: str) -> str:
     """What is known of a model before it runs. `dependencies` has what shows only as it does."""
-    source = spec.plugin.file.content
-    return fingerprint(spec.name, spec.choices, source, spec.revision, spec.profile, precision)
+    sources = [plugin.file.content for plugin in spec.plugins]
+    arithmetic = precision, spec.sample.rounds_by_batch(device, precision)
+    return fingerprint(spec.name, spec.choices, sources, spec.revision, spec.profile, arithmetic)
+
+
+def back_end_key(spec: ModelSpec, precision: str, device: str) -> str:
+    """Of all that could change a language model's reply to a given call."""
+    model = spec.sample
+    parts: list[object] = ["replies", spec.name, spec.back_end.choices, spec.revision]
+    if not spec.runs_elsewhere:
+        parts += [spec.plugin.file.content, precision, model.rounds_by_batch(device, precision)]
+    return fingerprint(parts, spec.profile if model.uses_profile else None)
+
+
+def call_key(call: Call, draw: str = "") -> bytes:
+    """`draw` tells apart the samples that one call is made for."""
+    text = msgspec.json.encode([call.messages, call.settings, draw], order="sorted")
+    return hashlib.sha256(text).digest()[:20]
 
 
 def variant_key(seed: int, examples: str | None) -> str:

@@ -3,6 +3,7 @@
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from tabqa_bench.cache.dependencies import changed_since, imported_so_far
 from tabqa_bench.cache.entries import CacheEntry
@@ -12,6 +13,13 @@ from tabqa_bench.cache.provenance import Provenance
 from tabqa_bench.contracts.errors import TabqaError
 from tabqa_bench.loading.model_spec import ModelSpec
 from tabqa_bench.messages import say
+
+
+class _Claim(NamedTuple):
+    spec: ModelSpec
+    key: str
+    needs_same_code: bool = True
+    is_quiet: bool = False
 
 
 class Cache:
@@ -30,53 +38,62 @@ class Cache:
 
     def entry(self, spec: ModelSpec, model_key: str, seed: int, examples: str | None) -> CacheEntry:
         """Where the model keeps its work with this seed, and with the examples of this digest."""
-        key = variant_key(seed, examples)
-        if (model_key, key) not in self._chosen:
-            folder = model_folder(self._root, model_key)
-            try:
-                self._chosen[model_key, key] = self._claim(spec, folder, key)
-            except OSError as error:
-                raise TabqaError(
-                    f"Cannot write to the cache at {self._root}: {error.strerror}. "
-                    "Set TABQA_CACHE to another folder."
-                ) from error
-        return self._chosen[model_key, key]
+        # A language model's answers are quickly made again from its replies, so only those matter.
+        claim = _Claim(spec, variant_key(seed, examples), is_quiet=spec.prompting is not None)
+        return self._entry(model_key, claim)
+
+    def back_end_entry(self, spec: ModelSpec, back_end_key: str, seed: int) -> CacheEntry:
+        """Where a language model keeps its replies."""
+        key, needs_same_code = variant_key(seed, None), not spec.runs_elsewhere
+        return self._entry(back_end_key, _Claim(spec.back_end, key, needs_same_code))
 
     def weights_id(self, model_key: str) -> str:
         """Stands for the weights of a model without a revision. `--resume` keeps the newest one."""
         return self._weights_ids[model_folder(self._root, model_key)]
 
-    def _claim(self, spec: ModelSpec, folder: ModelFolder, key: str) -> CacheEntry:
+    def _entry(self, model_key: str, claim: _Claim) -> CacheEntry:
+        if (model_key, claim.key) not in self._chosen:
+            folder = model_folder(self._root, model_key)
+            try:
+                self._chosen[model_key, claim.key] = self._claim(claim, folder)
+            except OSError as error:
+                raise TabqaError(
+                    f"Cannot write to the cache at {self._root}: {error.strerror}. "
+                    "Set TABQA_CACHE to another folder."
+                ) from error
+        return self._chosen[model_key, claim.key]
+
+    def _claim(self, claim: _Claim, folder: ModelFolder) -> CacheEntry:
         if self._read_only:
-            return self._choose(spec, folder, key)
+            return self._choose(claim, folder)
         if folder not in self._weights_ids:
-            self._marks.enter_context(folder.in_use(spec.label))
+            self._marks.enter_context(folder.in_use(claim.spec.label))
             earlier = (e.folder.name.rpartition("-")[2] for e in folder.entries() if e.holds_work())
             self._weights_ids[folder] = max(earlier if self._resume else (), default=self._attempt)
         with folder.guard():
-            entry = self._choose(spec, folder, key)
+            entry = self._choose(claim, folder)
             if not entry.holds_work():
-                entry.note(Provenance(dependencies=imported_so_far(spec)))
+                entry.note(Provenance(dependencies=imported_so_far(claim.spec)))
         return entry
 
-    def _choose(self, spec: ModelSpec, folder: ModelFolder, key: str) -> CacheEntry:
-        trusted, reasons = [], []
-        for entry in folder.entries(key):
-            if not (doubt := self._doubt(spec, entry)):
+    def _choose(self, claim: _Claim, folder: ModelFolder) -> CacheEntry:
+        spec, trusted, reasons = claim.spec, [], []
+        for entry in folder.entries(claim.key):
+            if not (doubt := self._doubt(claim, entry)):
                 trusted.append(entry)
             elif entry.holds_work():
                 reasons.append(doubt)
         # An empty one may be that of a run which has just begun, and whose training can be shared.
         if usable := [entry for entry in trusted if entry.holds_work()] or trusted:
-            if spec.revision is None and len(usable) > 1:
+            if spec.revision is None and len(usable) > 1 and not claim.is_quiet:
                 self._say_once(
                     f"--resume mixes the answers of {len(usable)} earlier commands. If "
                     f"{spec.label} has changed since the first of them, run it without --resume."
                 )
             return CacheEntry(usable[0].folder, tuple(usable[1:]))
-        if reasons:
+        if reasons and not claim.is_quiet:
             self._say_once(f"{spec.label} starts afresh: {reasons[0]}")
-        name = f"{key}-{self._attempt}-{self._weights_ids.get(folder)}"
+        name = f"{claim.key}-{self._attempt}-{self._weights_ids.get(folder)}"
         return CacheEntry(folder.path / name)
 
     def _say_once(self, message: str) -> None:
@@ -84,9 +101,13 @@ class Cache:
             self._said.add(message)
             say(message)
 
-    def _doubt(self, spec: ModelSpec, entry: CacheEntry) -> str | None:
+    def _doubt(self, claim: _Claim, entry: CacheEntry) -> str | None:
+        spec = claim.spec
         if spec.revision is None and not self._resume:
-            return "it has no revision(). If it has not changed, --resume reuses its earlier work."
+            lack = "-M revision=NAME" if spec.prompting else "revision()"
+            return f"it has no {lack}. If it has not changed, --resume reuses its earlier work."
+        if not claim.needs_same_code:
+            return None
         if (provenance := entry.provenance()) is None:
             return "the record of what its earlier work depended on is damaged."
         if changed := changed_since(provenance.dependencies, spec):

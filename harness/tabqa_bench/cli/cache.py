@@ -13,7 +13,7 @@ from tabqa_bench.contracts.errors import TabqaError, unknown_name
 @click.argument("action", type=click.Choice(["show", "clear"]), default="show")
 @click.option("--model", "models", multiple=True, metavar="NAME", help="Only this model's work.")
 def cache(action: str, models: tuple[str, ...]) -> None:
-    """Show or clear checkpoints and cached answers.
+    """Show or clear checkpoints, and cached answers and replies.
 
     TABQA_CACHE moves the cache. Clearing deletes neither results nor downloads from the Hub.
 
@@ -45,9 +45,9 @@ def cache(action: str, models: tuple[str, ...]) -> None:
         entries = [entry for folder in folders for entry in folder.entries()]
         checkpoints = sum(entry.train_seconds() is not None for entry in entries)
         answers = sum(entry.answers.count() for entry in entries)
-        rows.append(
-            (name, checkpoints, f"{answers:,}", size_text(sum(map(sizes.__getitem__, folders))))
-        )
+        replies = sum(entry.replies.count() for entry in entries)
+        size = size_text(sum(map(sizes.__getitem__, folders)))
+        rows.append((name, checkpoints, f"{answers:,}", f"{replies:,}", size))
     if rows:
-        print_table(("model", "checkpoints", "answers", "size"), rows)
+        print_table(("model", "checkpoints", "answers", "replies", "size"), rows)
     click.echo(f"{size_text(sum(sizes.values()))} in {root}")

@@ -2,14 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 import click
 
-from tabqa_bench.cli.output import print_table, size_text
+from tabqa_bench.cli.output import print_table, print_text, size_text
+from tabqa_bench.contracts.calls import Call
 from tabqa_bench.contracts.models import Estimate
 from tabqa_bench.running.request import Request, Setup
 
+if TYPE_CHECKING:
+    from tabqa_bench.running.dry_run import Remaining
+
 HEADER = ("model", "suite", "split", "seed", "state", "trainings", "questions", "time", "disk")
+CALLS_HEADER = ("model", "suite", "calls", "tokens in", "most tokens out", "dollars")
 
 
 def print_plan(requests: Sequence[Request], setup: Setup) -> None:
@@ -28,6 +34,34 @@ def print_plan(requests: Sequence[Request], setup: Setup) -> None:
     cost = _cost(total(line.estimate for line in lines))
     print_table(HEADER, [*rows, ("total", "", "", "", "", trainings, f"{questions:,}", *cost)])
     click.echo("A shared job reuses an earlier job's work. Times are rough, for one process here.")
+    _print_calls(lines)
+
+
+def _print_calls(lines: Sequence["Remaining"]) -> None:
+    rows = []
+    samples: dict[str, Call] = {}
+    for line in lines:
+        if not (preview := line.preview):
+            continue
+        spec, tokens = line.job.spec, (preview.prompt_tokens, preview.most_completion_tokens)
+        dollars = "no price"
+        if spec.prompting and (price := spec.prompting.dollars):
+            dollars = f"{price.of(tokens[0], 0):,.2f} to {price.of(*tokens):,.2f}"
+        counts = (f"{count:,}" for count in (preview.calls, *tokens))
+        rows.append((spec.label, line.job.questions.suite_name, *counts, dollars))
+        if preview.sample:
+            samples.setdefault(f"{spec.label} on {line.job.questions.suite_name}", preview.sample)
+    if not rows:
+        return
+    from tabqa_leaderboards.render.terminal import call_text
+
+    for title, call in samples.items():
+        print_text(call_text(f"A call to {title}", call.messages, call.settings))
+    print_table(CALLS_HEADER, rows, "Calls that are not cached")
+    click.echo(
+        "The strategy ran on stand-in replies, so calls that depend on a reply may differ. "
+        "A server's tokens are a rough guess."
+    )
 
 
 def _cost(estimate: Estimate | None) -> tuple[str, str]:

@@ -19,12 +19,13 @@ from tabqa_bench.contracts.suites import Split
 def listing(kind: str | None, plugins: tuple[Path, ...]) -> None:
     """Show what is installed, and who provides it.
 
-    KIND is models, tasks, splits, suites, perturbations or metrics.
+    KIND is models, strategies, tasks, splits, suites, perturbations or metrics.
     """
-    from tabqa_bench.loading.registry import KINDS, open_registry
+    from tabqa_bench.loading.registry import PLURALS, open_registry
 
-    if kind and kind.removesuffix("s") not in KINDS:
-        raise unknown_name("kind", kind, (f"{each}s" for each in KINDS))
+    kinds = [each for each, plural in PLURALS.items() if kind in (None, each, plural)]
+    if kind and not kinds:
+        raise unknown_name("kind", kind, PLURALS.values())
     with open_registry(plugins) as registry:
         tables = {
             each: [
@@ -32,17 +33,17 @@ def listing(kind: str | None, plugins: tuple[Path, ...]) -> None:
                 for plugin in registry.plugins
                 for name, thing in plugin.things[each].items()
             ]
-            for each in ([kind.removesuffix("s")] if kind else KINDS)
+            for each in kinds
         }
     for each, rows in tables.items():
         print_table((each, "description", "from"), rows)
 
 
 def _description(thing: Any) -> str:
-    from tabqa_bench.loading.options import option_parameters
+    from tabqa_bench.loading.options import option_names
 
     if isinstance(thing, Split):
         return f"Trains on {len(thing.train)} tasks; cross tasks: {', '.join(thing.cross)}"
     summary = inspect.cleandoc(thing.__doc__ or "").partition("\n")[0]
-    names = option_parameters(thing) if isinstance(thing, type) else {}
+    names = option_names(thing) if isinstance(thing, type) else []
     return f"{summary} -M: {', '.join(names)}" if names else summary

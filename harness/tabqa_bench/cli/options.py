@@ -140,10 +140,10 @@ setup_options = _all(
     click.option(
         "--precision", default=Setup.precision, help="fp32, bf16 or fp16; by default the fastest."
     ),
-    click.option("--dry-run", is_flag=True, help="List the jobs, and the time and disk they need."),
+    click.option("--dry-run", is_flag=True, help="List the jobs, and what they would take."),
     click.option("--no-cache", is_flag=True, help="Neither read nor write the cache."),
     click.option(
-        "--resume", is_flag=True, help="Reuse earlier work by a model without revision()."
+        "--resume", is_flag=True, help="Reuse earlier work by a model without a revision."
     ),
     click.option(
         "--workers", type=int, metavar="N", help="Share the work among N local processes."

@@ -10,6 +10,7 @@ from tabqa_bench.cli.output import print_report, print_text
 @click.command(cls=Command)
 @click.argument("run")
 @click.option("--wrong", is_flag=True, help="Print each miss with its table and the exact query.")
+@click.option("--question", metavar="ID", help="Print one question, with its calls and replies.")
 @options.shown_perturbation_option
 @click.option("--task", multiple=True, metavar="NAME", help="Show only this task. Repeatable.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="With --wrong: the first N.")
@@ -17,6 +18,7 @@ from tabqa_bench.cli.output import print_report, print_text
 def show(
     run: str,
     wrong: bool,
+    question: str | None,
     perturb: str,
     task: tuple[str, ...],
     limit: int | None,
@@ -30,19 +32,26 @@ def show(
     Examples:
       tabqa-bench show overlap
       tabqa-bench show inmtm --perturb random_words --wrong --task 5 --limit 3
+      tabqa-bench show openai --question nu-12
     """
     if limit and not wrong:
         raise click.UsageError("--limit counts the misses that --wrong prints; add --wrong.")
-    from tabqa_leaderboards.analysis import slices
+    if question and (wrong or task):
+        raise click.UsageError("--question names one question; leave out --wrong and --task.")
+    from tabqa_leaderboards.analysis import questions, slices
     from tabqa_leaderboards.analysis.sheets import Report
     from tabqa_leaderboards.analysis.sources import open_run
-    from tabqa_leaderboards.render.terminal import miss_texts
+    from tabqa_leaderboards.render.terminal import answer_texts
 
-    if not wrong:
+    if not (wrong or question):
         print_report(slices.show(open_run(run), perturb, task), output_format)
         return
-    found = slices.wrong_answers(open_run(run), perturb, task, limit)
+    if question:
+        name, found = "question", questions.one_answer(open_run(run), perturb, question)
+    else:
+        name, found = "wrong", questions.wrong_answers(open_run(run), perturb, task, limit)
     if output_format == "rich":
-        for text in miss_texts(found.wrong):
+        for text in answer_texts(found.answers, with_calls=bool(question)):
             print_text(text)
-    print_report(Report([], found.notes, found._asdict()), output_format)
+    data = {name: found.answers[0] if question else found.answers, "notes": found.notes}
+    print_report(Report([], found.notes, data), output_format)

@@ -1,10 +1,11 @@
-"""The six hooks. Each returns `{name: thing}`; a thing's docstring is its line in `list`."""
+"""The seven hooks. Each returns `{name: thing}`; a thing's docstring is its line in `list`."""
 
 from collections.abc import Mapping
 from typing import Protocol
 
 import pluggy
 
+from tabqa_bench.contracts.language_models import Strategy
 from tabqa_bench.contracts.metrics import Metric
 from tabqa_bench.contracts.models import Model
 from tabqa_bench.contracts.perturbations import Perturbation
@@ -22,6 +23,10 @@ class Hooks(Protocol):
     @hookspec
     def tabqa_models(self) -> Mapping[str, type[Model]]:
         """Model classes, for `--model`."""
+
+    @hookspec
+    def tabqa_strategies(self) -> Mapping[str, Strategy]:
+        """Ways of asking a language model, for `-M strategy`."""
 
     @hookspec
     def tabqa_tasks(self) -> Mapping[str, Task]:

@@ -88,6 +88,14 @@ class Model(ABC):
         """
         return None
 
+    def usual_precision(self, device: str, fastest: str) -> str:
+        """The one to use if neither `precision` nor `--precision` says."""
+        return fastest
+
+    def rounds_by_batch(self, device: str, precision: str) -> bool:
+        """Whether its answers may then depend on their batch. Such work is cached apart."""
+        return False
+
     def load(self, context: Context) -> None:  # noqa: B027 (optional)
         """Import heavy libraries and read weights. A fully cached run never calls this."""
 

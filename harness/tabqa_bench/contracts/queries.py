@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING
 
+from tabqa_bench.contracts.calls import Call
 from tabqa_bench.contracts.errors import UsageError
 from tabqa_bench.contracts.table_formats import TABLE_WRITERS, TableFormat
 from tabqa_bench.contracts.tables import Table
@@ -77,3 +78,5 @@ class Answer:
     """Why the model failed on this query. It counts as wrong, and is not cached."""
     usage: Mapping[str, int] | None = None
     """Counts to add up over the run, such as tokens."""
+    calls: tuple[Call, ...] = ()
+    """Those that a strategy made. The harness fills this in."""

@@ -2,17 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from inspect import signature
 from numbers import Integral
 from typing import Any
 
 from tabqa_bench.contracts.errors import TabqaError, UsageError, blame, unknown_name
+from tabqa_bench.contracts.language_models import LanguageModel, Strategy, is_brief
 from tabqa_bench.contracts.models import Model, Trainable
 from tabqa_bench.contracts.queries import QUERY_FIELDS
 from tabqa_bench.contracts.text import texts_of
-from tabqa_bench.loading.options import accepts, convert_options, option_parameters, refuse_secrets
+from tabqa_bench.loading.options import (
+    accepts,
+    convert_options,
+    option_names,
+    option_parameters,
+    refuse_secrets,
+)
+from tabqa_bench.loading.prompting import PROMPTING_OPTIONS, Prompting
 from tabqa_bench.loading.registry import Plugin, Registry
 
 
@@ -34,18 +42,58 @@ class ModelSpec:
     def plugin(self) -> Plugin:
         return self.registry.provider("model", self.name)
 
+    @property
+    def plugins(self) -> list[Plugin]:
+        """The model's, and for a language model its strategy's."""
+        if self.prompting is None:
+            return [self.plugin]
+        return [self.plugin, self.registry.provider("strategy", self.prompting.strategy)]
+
+    @property
+    def home(self) -> Plugin:
+        """The plugin whose folder holds the user's modules, if any does."""
+        return next((plugin for plugin in self.plugins if not plugin.is_ours), self.plugin)
+
     @cached_property
     def arguments(self) -> dict[str, Any]:
         """The constructor's."""
         model = self.registry.get("model", self.name)
+        others = self._prompting_texts.keys() - option_parameters(model).keys()
+        texts = {name: text for name, text in self.option_texts.items() if name not in others}
         with self.blame():
-            return convert_options(model, self.label[len(self.name) + 1 :], self.option_texts)
+            return convert_options(model, self.label[len(self.name) + 1 :], texts)
+
+    @cached_property
+    def prompting(self) -> Prompting | None:
+        """`None` unless it is a language model."""
+        if not self._is_language_model:
+            return None
+        with self.blame():
+            return Prompting(**convert_options(Prompting, "", self._prompting_texts))
+
+    @cached_property
+    def strategy(self) -> Strategy:
+        """A language model's."""
+        assert self.prompting
+        strategy: Strategy = self.registry.get("strategy", self.prompting.strategy)
+        return strategy
+
+    @property
+    def runs_elsewhere(self) -> bool:
+        return isinstance(self.sample, LanguageModel) and self.sample.runs_elsewhere
+
+    @cached_property
+    def back_end(self) -> "ModelSpec":
+        """A language model, apart from how it is prompted."""
+        kept = {*self.arguments, "revision"}
+        return replace(self, option_texts={n: t for n, t in self.option_texts.items() if n in kept})
 
     @cached_property
     def choices(self) -> dict[str, Any]:
         """The arguments and settings that could change an answer, less the defaults, as JSON."""
         model = self.sample
         parameters = option_parameters(type(model))
+        prompting = self.prompting.choices() if self.prompting else {}
         with self.blame():
             defaults = {name: parameter.default for name, parameter in parameters.items()}
             resolved = model.defaults()
@@ -55,9 +103,14 @@ class ModelSpec:
                 if name not in texts_of(model.transport_options)
                 and not any(name in each and value == each[name] for each in (defaults, resolved))
             }
+            if isinstance(model, LanguageModel) and "max_tokens" in prompting:
+                usual = model.usual_settings(is_brief(self.strategy))
+                if prompting["max_tokens"] == usual.get("max_tokens"):
+                    del prompting["max_tokens"]
             refuse_secrets(settings := model.settings())
         plain = str | int | float | None
-        return {n: v if isinstance(v, plain) else str(v) for n, v in {**values, **settings}.items()}
+        own = {n: v if isinstance(v, plain) else str(v) for n, v in {**values, **settings}.items()}
+        return prompting | own
 
     @property
     def options(self) -> dict[str, Any]:
@@ -71,7 +124,7 @@ class ModelSpec:
 
     def check(self) -> None:
         """Construct the model, so that whatever is wrong with its options shows."""
-        _ = self.reads, self.choices
+        _ = self.reads, self.choices, self.plugins
 
     def examples_wanted(self, available: int, suggested: int | None = None) -> int:
         """What a trainable model asks for. Offered none, it could not show that it wants any."""
@@ -96,7 +149,7 @@ class ModelSpec:
         """A fresh instance that is about to read its weights, which must be those in the key."""
         model = self.create()
         with self.blame():
-            if model.revision() != self.revision:
+            if self._revision_of(model) != self.revision:
                 raise TabqaError("its revision() has changed since the run began. Run it again.")
         return model
 
@@ -108,6 +161,8 @@ class ModelSpec:
     @cached_property
     def reads(self) -> tuple[str, ...]:
         sample = self.sample
+        if isinstance(sample, LanguageModel):
+            return QUERY_FIELDS  # the strategy reads them, and not the back end
         with self.blame():
             return declared_reads(sample)
 
@@ -116,10 +171,24 @@ class ModelSpec:
         """The model's own word on what else its answers depend on. This may use the network."""
         sample = self.sample
         with self.blame():
-            revision = sample.revision()
-            if not isinstance(revision, str | None):
-                raise TabqaError(f"revision() must return text or None, not {revision!r}.")
+            return self._revision_of(sample)
+
+    def _revision_of(self, model: Model) -> str | None:
+        revision = model.revision()
+        if not isinstance(revision, str | None):
+            raise TabqaError(f"revision() must return text or None, not {revision!r}.")
+        if self.prompting and self.prompting.revision:
+            return " ".join(filter(None, (revision, self.prompting.revision)))
         return revision
+
+    @property
+    def _is_language_model(self) -> bool:
+        return issubclass(self.registry.get("model", self.name), LanguageModel)
+
+    @property
+    def _prompting_texts(self) -> dict[str, str]:
+        names = PROMPTING_OPTIONS if self._is_language_model else ()
+        return {name: text for name, text in self.option_texts.items() if name in names}
 
 
 def resolve_models(
@@ -131,7 +200,7 @@ def resolve_models(
     classes = {label: registry.get("model", _registered_name(registry, label)) for label in labels}
     for option in options:
         if not any(accepts(model, option) for model in classes.values()):
-            known = {name: None for model in classes.values() for name in option_parameters(model)}
+            known = {name: None for model in classes.values() for name in option_names(model)}
             raise unknown_name(f"option of {' or '.join(classes)}:", option, known)
     specs = []
     for label, model in classes.items():

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -12,9 +13,16 @@ from typing import Any, Literal, Union, get_args, get_origin
 import msgspec
 
 from tabqa_bench.contracts.errors import UsageError, unknown_name
+from tabqa_bench.contracts.language_models import LanguageModel
+from tabqa_bench.loading.prompting import PROMPTING_OPTIONS
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_DESCRIPTIONS = {bool: "true or false", int: "a whole number", float: "a number"}
+_DESCRIPTIONS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    dict: 'a JSON object, such as {"top_p": 0.9}',
+}
 
 _SECRET_NAME = re.compile(
     r"(.*_)?(.*api|.*ai|access|auth|secret|private)?"
@@ -37,10 +45,16 @@ def option_parameters(model: type) -> dict[str, inspect.Parameter]:
     return {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
 
+def option_names(model: type) -> list[str]:
+    """Those of the constructor, and for a language model those of prompting."""
+    common = PROMPTING_OPTIONS if issubclass(model, LanguageModel) else ()
+    return list(dict.fromkeys([*option_parameters(model), *common]))
+
+
 def accepts(model: type, option: str) -> bool:
-    """Whether the constructor takes this option."""
+    """Whether the model takes this option."""
     takes_any = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(model).parameters.values())
-    return takes_any or option in option_parameters(model)
+    return takes_any or option in option_names(model)
 
 
 def convert_options(model: type, argument: str, options: Mapping[str, str]) -> dict[str, Any]:
@@ -68,6 +82,8 @@ def convert_options(model: type, argument: str, options: Mapping[str, str]) -> d
 def refuse_secrets(values: Mapping[str, object]) -> None:
     """Options and settings are stored with the results, which people share."""
     for name, value in values.items():
+        if isinstance(value, Mapping):
+            refuse_secrets(value)
         if not isinstance(value, str):
             continue
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower()
@@ -102,7 +118,10 @@ def _convert(name: str, text: str, kind: Any) -> Any:
                 return msgspec.convert(read(text), each)
     if get_origin(kinds[-1]) is Literal:
         raise unknown_name(name, text, map(str, get_args(kinds[-1])))
-    expected = _DESCRIPTIONS.get(kinds[-1]) or f"of the type {inspect.formatannotation(kind)}"
+    expected = (
+        _DESCRIPTIONS.get(get_origin(kinds[-1]) or kinds[-1])
+        or f"of the type {inspect.formatannotation(kind)}"
+    )
     raise UsageError(f"{name} must be {expected}, not {text!r}.")
 
 
@@ -118,4 +137,5 @@ _READINGS: tuple[Callable[[str], object], ...] = (
     int,
     _finite,
     lambda text: _BOOLEANS[text.lower()],
+    partial(msgspec.json.decode, type=dict),
 )

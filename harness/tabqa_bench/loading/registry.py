@@ -1,5 +1,6 @@
 """Loading plugins, and finding what they provide by name."""
 
+import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -22,8 +23,14 @@ from tabqa_bench.loading.libraries import OUR_PACKAGES, package_of
 from tabqa_bench.loading.user_modules import ModuleFile, UserModules
 from tabqa_bench.messages import say, stdout_diverted
 
+
+def _is_async(thing: object) -> bool:
+    return inspect.iscoroutinefunction(thing) or inspect.iscoroutinefunction(type(thing).__call__)
+
+
 _EXPECTED: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "model": ("a subclass of Model", lambda it: isinstance(it, type) and issubclass(it, Model)),
+    "strategy": ("an async function", _is_async),
     "task": ("a Task", lambda it: isinstance(it, Task)),
     "split": ("a Split", lambda it: isinstance(it, Split)),
     "suite": ("a Suite", lambda it: isinstance(it, Suite)),
@@ -33,7 +40,8 @@ _EXPECTED: dict[str, tuple[str, Callable[[Any], bool]]] = {
         lambda it: callable(it) or isinstance(it, WholeRunMetric),
     ),
 }
-KINDS = tuple(_EXPECTED)
+PLURALS = {kind: f"{kind}s" for kind in _EXPECTED} | {"strategy": "strategies"}
+"""By kind of thing. Its hook is `tabqa_` and the plural."""
 
 
 @dataclass(frozen=True)
@@ -138,7 +146,7 @@ def _call_hooks(plugin: object) -> dict[str, dict[str, Any]]:
         manager.register(plugin)
     except pluggy.PluginValidationError as error:
         raise UsageError(f"a hook takes no arguments. {describe(error)}") from error
-    hooks = [f"tabqa_{kind}s" for kind in KINDS]
+    hooks = [f"tabqa_{plural}" for plural in PLURALS.values()]
     defined = [caller.name for caller in manager.get_hookcallers(plugin) or ()]
     for name in defined:
         if name not in hooks:
@@ -152,19 +160,20 @@ def _call_hooks(plugin: object) -> dict[str, dict[str, Any]]:
         kind: _checked(kind, next(iter(getattr(manager.hook, hook)()), None))
         if hook in defined
         else {}
-        for kind, hook in zip(KINDS, hooks, strict=True)
+        for kind, hook in zip(PLURALS, hooks, strict=True)
     }
 
 
 def _checked(kind: str, things: object) -> dict[str, Any]:
     expected, is_valid = _EXPECTED[kind]
+    hook = f"tabqa_{PLURALS[kind]}"
     if not isinstance(things, Mapping):
         got = type(things).__name__
-        raise UsageError(f"tabqa_{kind}s must return a dict of name to {kind}, not {got}.")
+        raise UsageError(f"{hook} must return a dict of name to {kind}, not {got}.")
     checked = {}
     for name, thing in things.items():
         if not (isinstance(name, str) and name):
-            raise UsageError(f"tabqa_{kind}s must use text for names, not {name!r}.")
+            raise UsageError(f"{hook} must use text for names, not {name!r}.")
         if isinstance(thing, type) and issubclass(thing, Task | Suite | WholeRunMetric):
             thing = thing()
         if not is_valid(thing):

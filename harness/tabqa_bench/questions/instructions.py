@@ -1,5 +1,6 @@
 """The instructions of one task: each of its prompts, with a worked example."""
 
+import re
 from functools import cached_property
 from itertools import islice
 
@@ -27,9 +28,17 @@ class TaskInstructions:
         return self._instruction(self._questions.task.prompt, example)
 
     def of(self, question: Question) -> Instruction:
-        if question.prompt is None:
-            return self.usual
-        return self._instruction(question.prompt, self._example_by_prompt.get(question.prompt))
+        """It names the labels that the answer may be, unless the prompt does so itself."""
+        own = self.usual
+        if question.prompt is not None:
+            own = self._instruction(question.prompt, self._example_by_prompt.get(question.prompt))
+        if all(
+            re.search(rf"(?<!\w){re.escape(n)}(?!\w)", own.prompt, re.I) for n in question.labels
+        ):
+            return own
+        choices = f"Answer with one of: {', '.join(question.labels)}."
+        paraphrases = tuple(f"{each} {choices}" for each in own.paraphrases)
+        return Instruction(f"{own.prompt} {choices}".lstrip(), own.example, paraphrases)
 
     @cached_property
     def _example_by_prompt(self) -> dict[str | None, Question]:

@@ -179,7 +179,7 @@ class QuestionSet:
         own = self.instructions(item.task)
         if item.siblings:
             return tuple(map(own.of, item.siblings))
-        prompt = own.of(item.question).prompt
+        prompt = item.question.prompt or own.usual.prompt
         if prompt not in self._rivals:
             usual = (self.instructions(name).usual for name in self.own_tasks)
             self._rivals[prompt] = tuple(
@@ -219,9 +219,8 @@ class QuestionSet:
             for question in together:
                 text, instruction = question.text, question.instruction
                 if instruction is None:
-                    instruction = (
-                        usual if question.prompt is None else str(instructions.of(question))
-                    )
+                    is_usual = question.prompt is None and not question.labels
+                    instruction = usual if is_usual else str(instructions.of(question))
                 content = f"{table_id} {table.digest} {text}{question.prompt or ''}"
                 name = question.id or f"{task}-{short_hash(content)}"
                 query = Query(text, table, instruction, question.passages, None)

@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tabqa_bench.cache.answer_store import TimedAnswer
 from tabqa_bench.cache.keys import scored_fingerprints
+from tabqa_bench.cache.stores import TimedAnswer
+from tabqa_bench.contracts.calls import EMPTY
 from tabqa_bench.contracts.errors import TabqaError, UsageError
+from tabqa_bench.contracts.extraction import extract_answer
 from tabqa_bench.contracts.jsonl import read_jsonl
 from tabqa_bench.contracts.queries import QUERY_FIELDS, Answer
+from tabqa_bench.contracts.questions import AnswerKind
 from tabqa_bench.contracts.text import storable
 from tabqa_bench.loading.registry import Registry
 from tabqa_bench.questions.export import exported_id
@@ -46,7 +49,7 @@ def score_file(
     def answered() -> Iterator[tuple[Asked, TimedAnswer]]:
         for asked in perturbed(questions, questions.items(), perturbations, seed):
             if line := given.pop(exported_id(asked), None):
-                answer = Answer(line[1])
+                answer = _extracted(line[1], asked.item.question.kind)
             else:
                 answer = Answer(None, error=f"{file.name} has no line for {exported_id(asked)}")
             yield asked, TimedAnswer(answer, 0)
@@ -76,6 +79,14 @@ def score_again(run: Run, registry: Registry, out: Path) -> Run:
         tallies = scorer.tallies({tally.task for tally in run.tallies if tally.seen})
         info = replace(info, format=FORMAT, rescored=now(), **scorer.summary(tallies))
         return draft.publish(info, tallies)
+
+
+def _extracted(given: str | None, kind: AnswerKind) -> Answer:
+    """A line may hold a language model's whole reply."""
+    text = given and extract_answer(given, kind)
+    if text == given:
+        return Answer(text)
+    return Answer(text, raw=given, reason=None if text else EMPTY)
 
 
 def _read_predictions(file: Path) -> dict[str, tuple[int, str | None]]:

@@ -6,14 +6,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, cast
 
-from tabqa_bench.cache.answer_store import TimedAnswer
 from tabqa_bench.cache.keys import ControlFingerprints, perturbation_fingerprint
+from tabqa_bench.cache.stores import TimedAnswer
+from tabqa_bench.contracts.extraction import extract_answer
 from tabqa_bench.contracts.perturbations import CONTROL
 from tabqa_bench.contracts.queries import Answer
 from tabqa_bench.contracts.tables import Table
+from tabqa_bench.loading.prompting import Price
 from tabqa_bench.questions.export import optional_fields
 from tabqa_bench.questions.perturbing import Asked, swapped_answers
 from tabqa_bench.questions.question_set import QuestionSet
+from tabqa_bench.results.costs import CostMeter, call_fields
 from tabqa_bench.results.reading import Run
 from tabqa_bench.results.records import Prediction, RunInfo
 from tabqa_bench.results.run_folder import draft_run
@@ -39,6 +42,7 @@ def record_run(
     reads: Sequence[str],
     model_fields: Callable[[], Mapping[str, Any]],
     trained_tasks: Set[str] = frozenset(),
+    price: Price | None = None,
 ) -> Run:
     """Score and write the answers as they arrive. The run appears only if they all do.
 
@@ -48,7 +52,7 @@ def record_run(
     fingerprints = ControlFingerprints(questions, scorer.ranking.takes)
     groups = {task: questions.group(task) for task in questions.tasks}
     usage: Counter[str] = Counter()
-    controls, seconds = 0, 0.0
+    controls, seconds, meter = 0, 0.0, CostMeter()
     with draft_run(out) as draft:
         for asked, (answer, took) in answered:
             record = _record(asked, answer, groups[asked.item.task], reads)
@@ -59,7 +63,8 @@ def record_run(
             if asked.perturbation == CONTROL:
                 controls += 1
                 seconds += took
-                fingerprints.add(asked.item, answer.text)
+                fingerprints.add(asked.item, record["prediction"])
+                meter.add(record)
         tallies = scorer.tallies(trained_tasks)
         perturbations = list(dict.fromkeys(tally.perturbation for tally in tallies))
         info = RunInfo(
@@ -73,6 +78,7 @@ def record_run(
             answers_fingerprint=fingerprints.answers.hexdigest(),
             questions_per_second=float(f"{controls / seconds:.4g}") if seconds else None,
             usage=dict(usage),
+            cost=meter.cost(price),
             **scorer.summary(tallies),
             **{**_question_fields(questions), **model_fields()},
         )
@@ -135,4 +141,9 @@ def _record(asked: Asked, answer: Answer, group: str, reads: Sequence[str]) -> P
         record["reason"] = answer.reason
     if answer.error is not None:
         record["error"] = answer.error
+    if answer.calls:
+        record |= call_fields(answer.calls)
+        # No model is told the kind of an answer, so its reply was read as a short one.
+        if question.kind == "free_text" and answer.text and answer.raw:
+            record["prediction"] = extract_answer(answer.raw, question.kind)
     return cast(Prediction, record)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from msgspec import Meta
 
+from tabqa_bench.contracts.calls import Message
 from tabqa_bench.contracts.suites import Average
 
 FORMAT = 2
@@ -21,6 +22,17 @@ OBEDIENCE = "obedience"
 Count = Annotated[int, Meta(ge=0, le=10**15)]
 Amount = Annotated[float, Meta(ge=-1e15, le=1e15)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class CallRecord(TypedDict):
+    """One call to a language model, exactly as it was made."""
+
+    messages: list[Message]
+    settings: dict[str, Any]
+    reply: NotRequired[str]
+    """Absent if the call failed."""
+    ending: NotRequired[str]
+    """`finished`, `cut off` or `refused`."""
 
 
 class Prediction(TypedDict):
@@ -64,6 +76,24 @@ class Prediction(TypedDict):
     raw: NotRequired[str]
     reason: NotRequired[str]
     error: NotRequired[str]
+    calls: NotRequired[list[CallRecord]]
+    prompt_tokens: NotRequired[Count]
+    """Of all its calls, whether or not their replies were cached."""
+    completion_tokens: NotRequired[Count]
+    seconds: NotRequired[Amount]
+    """The latencies of its calls, added up."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a language model took to answer the questions under the control."""
+
+    median_seconds: Amount
+    tokens_per_question: Amount | None = None
+    """`None` unless the back end counted the tokens of every call."""
+    dollars: Amount | None = None
+    price: tuple[Amount, Amount] | None = None
+    """Dollars for a million tokens, in and out."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +126,8 @@ class Tally:
     sums, and gets the jackknife's pseudo-values: they have its value and its variance."""
     pooled: dict[str, Pooled] = field(default_factory=dict)
     """By group, and for `all`, if the suite averages over questions and has a whole-run metric."""
+    unanswered: dict[str, Count] = field(default_factory=dict)
+    """How many questions have no answer, for each of the reasons in `UNANSWERED`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,9 +200,12 @@ class RunInfo:
     """`None` if nothing is trained. Cached work reports the time that it first took."""
     questions_per_second: Amount | None = None
     usage: dict[str, int] = field(default_factory=dict)
+    cost: Cost | None = None
     device: str = "unknown"
     processor: str = "unknown"
     precision: str = "unknown"
+    rounds_by_batch: bool = False
+    """Whether an answer may depend, through rounding, on the other questions of its batch."""
     versions: dict[str, str] = field(default_factory=dict)
     """Of Python, tabqa-bench, the libraries that did the work, and the other plugins."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tabqa_bench.cache.metric_keys import metric_fingerprint
+from tabqa_bench.contracts.calls import UNANSWERED
 from tabqa_bench.contracts.errors import TabqaError
 from tabqa_bench.contracts.suites import ALL, Average
 from tabqa_bench.contracts.tables import Table
@@ -28,6 +29,7 @@ class _TaskCount:
     correct: Counter[str] = field(default_factory=Counter)
     values: Counter[Values] = field(default_factory=Counter)
     errors: int = 0
+    unanswered: Counter[str] = field(default_factory=Counter)
     wholly_right: dict[str, bool] = field(default_factory=dict)
     """By contrast set."""
     obeyed: Counter[bool] = field(default_factory=Counter)
@@ -70,6 +72,10 @@ class Scorer:
         count.values[values] += 1
         if "error" in record:
             count.errors += 1
+        elif "reason" in record and record["prediction"] is None:
+            why = record["reason"].partition(":")[0]
+            if why in UNANSWERED:
+                count.unanswered[why] += 1
         if name := record.get("contrast_set"):
             count.wholly_right[name] = count.wholly_right.get(name, True) and record["correct"]
         if swapped := record.get("swapped_answers"):
@@ -94,6 +100,7 @@ class Scorer:
                     metrics=count.contrasts() | _overall(self._metrics, count.values),
                     scores=_rounded(self.ranking.sums(cells)),
                     pooled=pooled.get(task, {}),
+                    unanswered=dict(sorted(count.unanswered.items())),
                 )
                 tallies.append(tally)
         return tallies

@@ -1,5 +1,6 @@
 """`tabqa_bench.run`: the `run` command as a function."""
 
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -64,7 +65,7 @@ def run(
     request = Request(
         models=_texts(model),
         selection=selection,
-        options={name: str(value) for name, value in (options or {}).items()},
+        options={name: _option_text(value) for name, value in (options or {}).items()},
         seeds=tuple(map(int, _texts(seed))) or Request.seeds,
         perturbations=_texts(perturb),
         train_perturbation=train_perturb,
@@ -82,6 +83,10 @@ def run(
 def _texts(values: object) -> tuple[str, ...]:
     several = isinstance(values, Iterable) and not isinstance(values, str)
     return tuple(map(str, values)) if several else (str(values),)  # type: ignore[call-overload]
+
+
+def _option_text(value: object) -> str:
+    return json.dumps(dict(value)) if isinstance(value, Mapping) else str(value)
 
 
 def _path(file: File | None) -> Path | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import islice
 
-from tabqa_bench.cache.answer_store import TimedAnswer
+from tabqa_bench.cache.stores import TimedAnswer
 from tabqa_bench.contracts.errors import TabqaError, describe
 from tabqa_bench.contracts.models import Model
 from tabqa_bench.contracts.queries import Answer, Query
@@ -112,6 +112,7 @@ def _checked(given: object) -> Answer:
                 raw=storable(given.raw),
                 reason=storable(given.reason),
                 error=None if given.error is None else storable(given.error) or "failed",
-                usage=given.usage and {str(name): int(n) for name, n in given.usage.items()},
+                usage={str(name): int(n) for name, n in (given.usage or {}).items()} or None,
+                calls=(),
             )
     raise TabqaError(f"predict gave {given!r:.80} ({type(given).__name__}), not text or None.")

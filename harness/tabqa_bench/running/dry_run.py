@@ -5,10 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tabqa_bench.cache.entries import CacheEntry
+from tabqa_bench.cache.replies import ReplyCache
+from tabqa_bench.contracts.language_models import LanguageModel
 from tabqa_bench.contracts.models import Estimate, Trainable, ignore_progress
 from tabqa_bench.loading.registry import open_registry
 from tabqa_bench.running.hardware import choose_hardware
 from tabqa_bench.running.jobs import Job
+from tabqa_bench.running.language.preview import Preview
 from tabqa_bench.running.model_runner import ModelRunner
 from tabqa_bench.running.planning import plan
 from tabqa_bench.running.request import Request, Setup
@@ -24,6 +27,8 @@ class Remaining:
     questions: int
     cached: bool
     estimate: Estimate | None
+    preview: Preview | None = None
+    """Of a language model's calls."""
 
 
 def remaining_work(requests: Sequence[Request], setup: Setup) -> list[Remaining]:
@@ -53,18 +58,25 @@ def _remaining(job: Job, runner: ModelRunner, planned: dict[CacheEntry, set[byte
         and variant.entry not in planned
     }
     questions: Counter[CacheEntry] = Counter()
-    cached = True
+    cached, model = True, job.spec.sample
+    preview = Preview() if job.spec.prompting else None
     for chunk in job.chunks():
         for variant, queries in job.by_variant(chunk)[1].items():
             entry = variant.entry
             missing = queries.keys() - entry.known_answers(list(queries)).keys()
             cached = cached and not missing
-            questions[entry] += len(missing - planned.setdefault(entry, set()))
+            new = sorted(missing - planned.setdefault(entry, set()))
+            questions[entry] += len(new)
+            if preview and isinstance(model, LanguageModel) and (paid := variant.back_end_entry):
+                counted = planned.setdefault(paid, set())
+                with job.spec.blame():
+                    asked = (queries[key] for key in new)
+                    preview.add(variant.script(model), asked, ReplyCache(paid), counted)
             planned[entry] |= missing
     estimates = []
-    if isinstance(model := job.spec.sample, Trainable):
+    if isinstance(model, Trainable):
         for each in job.variants:
             context = runner.context(each, each.entry.checkpoint, ignore_progress)
             estimates.append(model.estimate(examples.get(each, 0), questions[each.entry], context))
     estimate = total(estimates) if all(estimates) else None
-    return Remaining(job, len(examples), questions.total(), cached, estimate)
+    return Remaining(job, len(examples), questions.total(), cached, estimate, preview)

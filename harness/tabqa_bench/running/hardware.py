@@ -18,6 +18,8 @@ class Hardware:
     device: str
     precision: str
     processor: str
+    is_users_precision: bool = False
+    """Whether `--precision` chose it. Otherwise it is the fastest."""
 
 
 def choose_hardware(device: str, precision: str) -> Hardware:
@@ -31,7 +33,7 @@ def choose_hardware(device: str, precision: str) -> Hardware:
     best = _cuda(device) if device.startswith("cuda") else _mps() if device == "mps" else _cpu()
     if precision == "fp16" and not device.startswith("cuda"):
         raise UsageError("--precision fp16 needs a CUDA GPU. Use bf16 or fp32.")
-    return best if precision == "auto" else Hardware(device, precision, best.processor)
+    return best if precision == "auto" else Hardware(device, precision, best.processor, True)
 
 
 def gpu_count() -> int:

@@ -3,17 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from tabqa_bench.cache.entries import CacheEntry
-from tabqa_bench.cache.keys import examples_digest, model_key, query_key
+from tabqa_bench.cache.keys import back_end_key, examples_digest, model_key, query_key
 from tabqa_bench.cache.reuse import Cache
 from tabqa_bench.contracts.errors import UsageError
+from tabqa_bench.contracts.language_models import LanguageModel
 from tabqa_bench.contracts.models import Trainable
 from tabqa_bench.contracts.queries import Example, Query
 from tabqa_bench.loading.model_spec import ModelSpec
 from tabqa_bench.questions.perturbing import Asked, perturbed
 from tabqa_bench.questions.question_set import QuestionSet
 from tabqa_bench.questions.training import Training
+from tabqa_bench.running.language.conversation import Script
 
 # These bound memory, however many questions a run has and however large its tables are.
 QUERIES_PER_CHUNK = 25_000
@@ -32,6 +35,18 @@ class Variant:
     training: Training | None = None
     examples_digest: str | None = None
     example_count: int = 0
+    back_end_entry: CacheEntry | None = None
+    """Where a language model keeps its replies."""
+    shots: tuple[Example, ...] = ()
+
+    def script(self, model: LanguageModel) -> Script:
+        """How to ask this instance of a language model."""
+        assert self.spec.prompting
+        return Script(model, self.spec.strategy, self.spec.prompting, self.shots, self.seed)
+
+    @property
+    def entries(self) -> list[CacheEntry]:
+        return [self.entry, self.back_end_entry] if self.back_end_entry else [self.entry]
 
     def examples(self) -> list[Example]:
         """The training examples, as the model sees them."""
@@ -48,17 +63,20 @@ class Job:
     seed: int
     perturbations: tuple[str, ...]
     train_perturbation: str | None
+    device: str
     precision: str
     cache: Cache
 
     @cached_property
     def model_key(self) -> str:
-        return model_key(self.spec, self.precision)
+        return model_key(self.spec, self.precision, self.device)
 
     @cached_property
     def variant_by_task(self) -> dict[str, Variant]:
         """This asks the model for its revision, and claims its entries in the cache."""
         model, label, tasks = self.spec.sample, self.spec.label, self.questions.tasks
+        if isinstance(model, LanguageModel):
+            return dict.fromkeys(tasks, self._prompted())
         if not isinstance(model, Trainable):
             entry = self.cache.entry(self.spec, self.model_key, self.seed, None)
             return dict.fromkeys(tasks, Variant(self.spec, label, self.seed, self.precision, entry))
@@ -69,6 +87,14 @@ class Job:
     @cached_property
     def variants(self) -> list[Variant]:
         return list({variant.entry: variant for variant in self.variant_by_task.values()}.values())
+
+    @cached_property
+    def shot_source(self) -> Training | None:
+        """The examples of which a language model's shots are the first."""
+        if not (self.spec.prompting and self.spec.prompting.shots):
+            return None
+        source = self.questions.trains_on
+        return Training(source, source.training_tasks, self.seed, None, self.train_perturbation)
 
     def chunks(self) -> Iterator[list[Asked]]:
         """Every question under every perturbation, a bounded number at a time."""
@@ -98,6 +124,25 @@ class Job:
             keys.append(key := query_key(query, reads))
             groups.setdefault(self.variant_by_task[item.task], {})[key] = query
         return keys, groups
+
+    def _prompted(self) -> Variant:
+        spec, seed = self.spec, self.seed
+        wanted = spec.prompting.shots if spec.prompting else 0
+        shots = tuple(islice(self.shot_source.examples(), wanted)) if self.shot_source else ()
+        if len(shots) < wanted:
+            raise UsageError(f"shots={wanted}, but the training part has only {len(shots)}.")
+        digest = examples_digest(shots, spec.reads)[0] if shots else None
+        key = back_end_key(spec, self.precision, self.device)
+        return Variant(
+            spec,
+            spec.label,
+            seed,
+            self.precision,
+            self.cache.entry(spec, self.model_key, seed, digest),
+            examples_digest=digest,
+            back_end_entry=self.cache.back_end_entry(spec, key, seed),
+            shots=shots,
+        )
 
     def _trained(self, title: str, tasks: tuple[str, ...]) -> Variant:
         training = Training(

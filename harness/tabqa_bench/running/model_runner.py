@@ -3,18 +3,20 @@
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from tabqa_bench.cache.answer_store import TimedAnswer
 from tabqa_bench.cache.dependencies import imported_so_far
 from tabqa_bench.cache.entries import CacheEntry
 from tabqa_bench.cache.provenance import Provenance
+from tabqa_bench.cache.replies import ReplyCache
+from tabqa_bench.cache.stores import TimedAnswer
 from tabqa_bench.contracts.errors import TabqaError
+from tabqa_bench.contracts.language_models import LanguageModel
 from tabqa_bench.contracts.models import Context, Model, Progress, Trainable
 from tabqa_bench.contracts.queries import Example, Query
 from tabqa_bench.loading.model_spec import ModelSpec
@@ -100,9 +102,12 @@ class ModelRunner:
 
     def ask(
         self, variant: Variant, queries: Mapping[bytes, Query]
-    ) -> Iterator[dict[bytes, TimedAnswer]]:
+    ) -> Generator[dict[bytes, TimedAnswer]]:
         """Ask the model, and yield checked answers batch by batch."""
         model = self._load(variant)
+        if isinstance(model, LanguageModel):
+            yield from self._converse(variant, model, queries)
+            return
         order = spread_first(list(queries))
         views = [queries[key].view(variant.spec.reads) for key in order]
         keys = iter(order)
@@ -124,12 +129,25 @@ class ModelRunner:
             seed, self.hardware.device, precision, variant.spec.profile, checkpoint, scratch, report
         )
 
+    def _converse(
+        self, variant: Variant, model: LanguageModel, queries: Mapping[bytes, Query]
+    ) -> Iterator[dict[bytes, TimedAnswer]]:
+        from tabqa_bench.running.language.answering import converse  # asyncio is slow to import
+
+        assert variant.back_end_entry
+        self._note_provenance(variant)
+        with variant.spec.blame():
+            yield from converse(variant.script(model), queries, ReplyCache(variant.back_end_entry))
+
     def _note_provenance(self, variant: Variant) -> None:
         # Only another import can add to it.
         modules = variant.spec.registry.user_modules
         state = variant.entry, len(sys.modules) + len(modules.imported) + len(modules.not_found)
         if self._noted != state:
             variant.entry.note(self.provenance(variant))
+            if variant.back_end_entry:
+                dependencies = imported_so_far(variant.spec.back_end)
+                variant.back_end_entry.note(Provenance(dependencies=dependencies))
             self._noted = state
 
     def _complete(
@@ -141,11 +159,13 @@ class ModelRunner:
         still_works = partial(self._answers_any, variant, {k: queries[k] for k in islice(known, 1)})
         known |= self.errors_on_workers[entry]
         if missing := {key: query for key, query in queries.items() if key not in known}:
-            with progress(f"Asking {variant.title}") as show:
+            # Closed at once, so that a failure or Ctrl-C here stops the calls in flight.
+            asking = closing(self.ask(variant, missing))
+            with progress(f"Asking {variant.title}") as show, asking as batches:
                 done = 0
-                for batch in self.ask(variant, missing):
+                for batch in batches:
                     self._note_provenance(variant)
-                    entry.answers.put(batch.items())
+                    entry.add_answers(batch)
                     known |= batch
                     with variant.spec.blame():
                         breaker.note(list(batch.values()), still_works)
@@ -153,6 +173,8 @@ class ModelRunner:
         return known
 
     def _answers_any(self, variant: Variant, queries: Mapping[bytes, Query]) -> bool:
+        if variant.back_end_entry:  # it would only find the replies in the cache
+            return bool(queries)
         batches = self.ask(variant, queries)
         return any(each.answer.error is None for batch in batches for each in batch.values())
 

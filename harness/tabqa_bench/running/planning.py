@@ -50,11 +50,12 @@ def _jobs(
     in_training = None if request.train_perturbation == CONTROL else request.train_perturbation
     if in_training:
         registry.provider("perturbation", in_training)
-    trainable = [spec for spec in specs if isinstance(spec.sample, Trainable)]
+    learners = [spec for spec in specs if isinstance(spec.sample, Trainable) or _has_shots(spec)]
     for option, value in (("perturb", in_training), ("suite", request.selection.train_suite)):
-        if value and not trainable:
+        if value and not learners:
             raise UsageError(
-                f"--train-{option} needs a model that trains; {specs[0].label} does not."
+                f"--train-{option} needs a model that trains or has shots; "
+                f"{specs[0].label} does not."
             )
     question_sets = open_question_sets(registry, request.selection)
     for questions in question_sets:
@@ -72,16 +73,38 @@ def _jobs(
             questions=questions,
             seed=seed,
             perturbations=perturbations,
-            train_perturbation=in_training if spec in trainable else None,
-            precision=spec.sample.precision or hardware.precision,
+            train_perturbation=in_training if spec in learners else None,
+            device=hardware.device,
+            precision=_precision(spec, hardware),
             cache=cache,
         )
         for spec, seed, questions in product(specs, dict.fromkeys(request.seeds), question_sets)
     ]
 
 
+def _has_shots(spec: ModelSpec) -> bool:
+    return bool(spec.prompting and spec.prompting.shots)
+
+
+def _precision(spec: ModelSpec, hardware: Hardware) -> str:
+    model, given = spec.sample, hardware.precision if hardware.is_users_precision else None
+    if spec.runs_elsewhere:
+        return "unknown"
+    if given and "precision" in spec.arguments and model.precision not in (None, given):
+        raise UsageError(f"--precision is {given}, but -M precision is {model.precision}.")
+    with spec.blame():
+        return (
+            model.precision or given or model.usual_precision(hardware.device, hardware.precision)
+        )
+
+
 def _check_training(spec: ModelSpec, questions: QuestionSet) -> None:
     model, source = spec.sample, questions.trains_on
+    if _has_shots(spec) and not Training(source, source.training_tasks, seed=0).available:
+        raise UsageError(
+            f"Shots come from a training part, and the suite {source.suite_name!r} only tests. "
+            "To take them from another, name it with --train-suite."
+        )
     if not isinstance(model, Trainable):
         return
     if model.per_task and source is not questions:

@@ -104,7 +104,8 @@ def _advising(job: Job, setup: Setup) -> Iterator[None]:
 
 
 def _needs_resume(job: Job) -> bool:
-    return job.spec.revision is None and any(each.entry.holds_work() for each in job.variants)
+    entries = (entry for variant in job.variants for entry in variant.entries)
+    return job.spec.revision is None and any(entry.holds_work() for entry in entries)
 
 
 def _how_to_carry_on(jobs: Sequence[Job], setup: Setup) -> str:
@@ -113,7 +114,7 @@ def _how_to_carry_on(jobs: Sequence[Job], setup: Setup) -> str:
     if labels := sorted({job.spec.label for job in jobs if _needs_resume(job)}):
         return (
             f"To carry on, run the same command with --resume ({', '.join(labels)} has no "
-            "revision(), so the harness cannot tell whether it has changed)."
+            "revision, so the harness cannot tell whether it has changed)."
         )
     return "Run the same command again to carry on."
 
@@ -144,6 +145,7 @@ def _attempt(job: Job, runner: ModelRunner, out: Path, command: list[str] | None
         reads=job.spec.reads,
         model_fields=partial(_model_fields, job, command),
         trained_tasks=trained_tasks,
+        price=job.spec.prompting.dollars if job.spec.prompting else None,
     )
 
 
@@ -154,6 +156,7 @@ def _model_fields(job: Job, command: list[str] | None) -> dict[str, Any]:
     provenance = merged(entry.provenance() for entry in entries)
     dependencies = sorted(provenance.dependencies)
     trainings = [variant.training for variant in variants if variant.training]
+    sources = [job.shot_source] if job.shot_source else trainings
     digests = [variant.examples_digest for variant in variants]
     fields: dict[str, Any] = {
         "command": command,
@@ -162,18 +165,19 @@ def _model_fields(job: Job, command: list[str] | None) -> dict[str, Any]:
         "revision": spec.revision,
         "seed": job.seed,
         "model_fingerprint": model_fingerprint(job.model_key, job.seed, digests),
-        "family_fingerprint": family_fingerprint(job.model_key, trainings, spec.reads),
+        "family_fingerprint": family_fingerprint(job.model_key, sources, spec.reads),
         "code": {each.name: each.digest for each in dependencies},
         "weights_ids": [job.cache.weights_id(job.model_key)] if spec.revision is None else [],
         "device": " and ".join(sorted(provenance.devices)) or "unknown",
         "processor": " and ".join(sorted(provenance.processors)) or "unknown",
         "precision": job.precision,
+        "rounds_by_batch": spec.sample.rounds_by_batch(job.device, job.precision),
         "versions": dict(pair for each in dependencies for pair in each.versions)
         | spec.registry.plugin_versions(),
     }
     if spec.sample.uses_profile:
         fields["profile"] = spec.profile
-    if trainings:
+    if sources:
         source = job.questions.trains_on
         file = (
             source.selection.sources.train_tables if "train_tables" in source.suite.takes else None
@@ -183,6 +187,9 @@ def _model_fields(job: Job, command: list[str] | None) -> dict[str, Any]:
             "train_perturbation": job.train_perturbation,
             "training_suite": None if source is job.questions else source.suite_name + split,
             "training_file": file.name if file else None,
+        }
+    if trainings:
+        fields |= {
             "training_examples": sum(variant.example_count for variant in variants),
             "train_seconds": round(sum(each.entry.train_seconds() or 0 for each in variants), 2),
         }

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tabqa_bench import CONSISTENCY, OBEDIENCE, Run, RunInfo, UsageError
+from tabqa_leaderboards.analysis import replies
 from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.matching import SCORE_AGAIN
 from tabqa_leaderboards.analysis.naming import questions_profile
@@ -127,6 +128,7 @@ def report(sheets: list[Sheet], boards: Sequence[Board], notes: Iterable[str] = 
         "ref: a reference run that ships with tabqa-bench.": any(row.reference for row in rows),
     }
     shared = [note for note, holds in applies.items() if holds]
+    shared += replies.notes(each.key for sheet in sheets for each in sheet.columns)
     infos = [row.info for row in rows]
     return Report(sheets, [*shared, *notes, *legend(sheets), *cautions(infos)])
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tabqa_bench import Prediction, Run, Table, TabqaError
+from tabqa_bench import Prediction, Run, Table, TabqaError, unknown_name
 from tabqa_leaderboards.analysis import captions
 from tabqa_leaderboards.analysis.statistics import Array
 
@@ -21,6 +21,19 @@ MISSES = {
 def under(run: Run, perturbation: str) -> list[Prediction]:
     captions.check_perturbation(run, perturbation)
     return [record for record in run.predictions() if record["perturbation"] == perturbation]
+
+
+def known_tasks(run: Run, tasks: Sequence[str]) -> Sequence[str]:
+    known = dict.fromkeys(tally.task for tally in run.tallies)
+    for task in set(tasks).difference(known):
+        raise unknown_name("task", task, known)
+    return tasks
+
+
+def of_tasks(run: Run, perturbation: str, tasks: Sequence[str]) -> list[Prediction]:
+    """Of all tasks, if none is named."""
+    wanted = set(known_tasks(run, tasks))
+    return [record for record in under(run, perturbation) if not wanted or record["task"] in wanted]
 
 
 def kind_of_miss(record: Prediction) -> str:

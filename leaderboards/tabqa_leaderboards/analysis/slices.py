@@ -1,14 +1,14 @@
-"""One run looked at closely: where its errors fall, and the misses themselves."""
+"""One run looked at closely: where its errors fall."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from tabqa_bench import CONTROL, Prediction, Run, TabqaError, unknown_name
+from tabqa_bench import CONTROL, Prediction, Run, TabqaError
 from tabqa_leaderboards.analysis import captions
 from tabqa_leaderboards.analysis.boards import Board
-from tabqa_leaderboards.analysis.naming import grouped, label_of, setting
-from tabqa_leaderboards.analysis.records import MISSES, kind_of_miss, summed, table_of, under
+from tabqa_leaderboards.analysis.naming import grouped
+from tabqa_leaderboards.analysis.records import MISSES, kind_of_miss, known_tasks, of_tasks, summed
 from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell, column, plain, score_cell
 from tabqa_leaderboards.analysis.statistics import Questions, score
 
@@ -20,25 +20,18 @@ MOST_VALUES = 50
 _TAKEN_KEYS = frozenset({"answer_row", "rows", "questions", "score", *MISSES})
 
 
-class WrongAnswers(NamedTuple):
-    """A miss is its record, with its `kind`, the `query` that was put, and its table's `grid`."""
-
-    wrong: list[dict[str, Any]]
-    notes: list[str]
-
-
 def show(run: Run, perturbation: str, tasks: Sequence[str]) -> Report:
     """The scores by task, and the errors by kind in each slice of the questions."""
     captions.check_perturbation(run, perturbation)
     board = Board([run])
     if board.messages:
         raise TabqaError(board.messages[0])
-    records = _chosen(run, perturbation, tasks) if run.has_predictions else []
+    records = of_tasks(run, perturbation, tasks) if run.has_predictions else []
     found = {kind_of_miss(record) for record in records if not record["correct"]}
     if any("answer_row" in record for record in records):
         found |= {"wrong_row", "no_diagnosis"}
     kinds = [kind for kind in MISSES if kind in found]
-    sheets = [_by_task(board, perturbation, _known(run, tasks), records, kinds)]
+    sheets = [_by_task(board, perturbation, known_tasks(run, tasks), records, kinds)]
     notes = []
     figure = "score" if run.info.scoring == "question" else "full marks"
     for name, by_value in _slices(records).items():
@@ -53,40 +46,6 @@ def show(run: Run, perturbation: str, tasks: Sequence[str]) -> Report:
     if not run.has_predictions:
         notes.append("This run holds scores only, so its errors cannot be sliced.")
     return captions.report(sheets, [board], notes)
-
-
-def wrong_answers(
-    run: Run, perturbation: str, tasks: Sequence[str], limit: int | None
-) -> WrongAnswers:
-    """Each miss, with the question, table and instruction that the model was given."""
-    records = _chosen(run, perturbation, tasks)
-    wrong = [record for record in records if not record["correct"]]
-    tables, misses = run.tables(), []
-    for record in wrong[:limit]:
-        table = table_of(record, tables, run.path)
-        query = {"question": record["question"], "table": record.get("table_text") or str(table)}
-        if "instruction" in record:
-            query["instruction"] = record["instruction"]
-        kinds = {"kind": kind_of_miss(record), "answer_kind": record.get("kind", "text")}
-        misses.append({**record, **kinds, "query": query, "grid": table.to_json()})
-    shown = f", {limit:,} shown" if limit and limit < len(wrong) else ""
-    notes = [
-        f"{label_of(run.info)} ({setting(run.info)}):",
-        f"{len(wrong):,} of {captions.count(len(records), 'answer')} wrong{shown}.",
-    ]
-    return WrongAnswers(misses, notes + captions.cautions([run.info]))
-
-
-def _known(run: Run, tasks: Sequence[str]) -> Sequence[str]:
-    known = dict.fromkeys(tally.task for tally in run.tallies)
-    for task in set(tasks).difference(known):
-        raise unknown_name("task", task, known)
-    return tasks
-
-
-def _chosen(run: Run, perturbation: str, tasks: Sequence[str]) -> list[Prediction]:
-    wanted = set(_known(run, tasks))
-    return [record for record in under(run, perturbation) if not wanted or record["task"] in wanted]
 
 
 def _misses(records: Sequence[Prediction], kinds: Sequence[str]) -> dict[str, SheetCell]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tabqa_bench import CONTROL
-from tabqa_leaderboards.analysis import captions
+from tabqa_leaderboards.analysis import captions, replies
 from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.rows import ModelRow
 from tabqa_leaderboards.analysis.sheets import (
@@ -42,7 +42,7 @@ def _sheet(board: Board) -> Sheet:
         columns.append(column(group))
         if perturbed:
             columns.append(column(f"{group}_change", "change"))
-    columns.append(column("errors"))
+    columns += [column("errors"), *replies.columns(lines)]
     for metric in metrics:
         pairs = [(f"{group}_{metric}", group) for group in board.groups]
         differs = any(_differs(line[key], line[group]) for line in lines for key, group in pairs)
@@ -70,6 +70,9 @@ def _line(board: Board, row: ModelRow, name: str, metrics: Sequence[str]) -> dic
         for metric in metrics:
             line[f"{group}_{metric}"] = plain(board.metric(row, metric, group, name), ".3f")
     line["errors"] = plain(sum(scores.errors for scores in seeds), ",")
+    line |= replies.unanswered_cells(seeds)
+    if name == CONTROL:
+        line |= replies.cost_cells(seeds)
     line["runs"] = SheetCell(value=[str(scores.run.path) for scores in seeds])
     return line
 

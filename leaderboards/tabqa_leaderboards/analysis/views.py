@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from tabqa_bench import ALL, CONSISTENCY, CONTROL, OBEDIENCE, TabqaError, UsageError, unknown_name
-from tabqa_leaderboards.analysis import captions
+from tabqa_leaderboards.analysis import captions, replies
 from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.naming import in_usual_order
 from tabqa_leaderboards.analysis.rows import ModelRow
@@ -91,6 +91,7 @@ def by_model(board: Board, metrics: Sequence[str], beside: Additions | None) -> 
         column("model", names=True),
         *map(column, board.scopes if len(board.groups) > 1 else board.groups),
         column("errors"),
+        *replies.columns(lines),
         column("train_seconds", "train"),
         column("questions_per_second", "q/s"),
         *(extra(f"{group}_{name}", name, group) for name in metrics for group in board.groups),
@@ -139,6 +140,10 @@ def _model_line(board: Board, row: ModelRow, metrics: Sequence[str]) -> dict[str
     infos = [scores.run.info for scores in row.under()]
     seconds = _mean(info.train_seconds for info in infos)
     speed = _mean(info.questions_per_second for info in infos)
+    line |= replies.unanswered_cells(
+        [each for seed in row.seeds.values() for each in seed.values()]
+    )
+    line |= replies.cost_cells(row.under())
     return line | {
         "errors": plain(row.errors, ","),
         "train_seconds": SheetCell(_duration(seconds), seconds),

@@ -97,7 +97,7 @@ def _by_task(
         for split, model in sources
     ]
     for task in tasks:
-        cells = {}
+        cells: dict[str, SheetCell] = {}
         for split, model in product(
             (each for each in splits if task in grid.boards[each].tasks), MODELS
         ):

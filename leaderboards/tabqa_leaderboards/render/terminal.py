@@ -1,6 +1,7 @@
 """Reports in a terminal. Data never reaches rich as a bare string, which it reads as markup."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
@@ -13,7 +14,7 @@ from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
-from tabqa_bench import cell_text, printable
+from tabqa_bench import Message, cell_text, printable
 from tabqa_leaderboards.analysis.records import MISSES
 from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell
 from tabqa_leaderboards.render.layout import GAP, Part, parts, span
@@ -28,6 +29,9 @@ _FACTS = {
     "reason": "Reason",
     "error": "Error",
     "table_text": "Written as",
+    "prompt_tokens": "Tokens in",
+    "completion_tokens": "Tokens out",
+    "seconds": "Seconds",
 }
 
 
@@ -48,23 +52,43 @@ def report_text(report: Report) -> str:
     return captured.get()
 
 
-def miss_texts(misses: Iterable[dict[str, Any]]) -> Iterator[str]:
-    """Each wrong answer, under the query that the model was given."""
+def answer_texts(answers: Iterable[dict[str, Any]], with_calls: bool) -> Iterator[str]:
+    """Each answer, under the query that the model was given."""
     console = Console()
-    for miss in misses:
-        heading = f"Task {miss['task']}, question {miss['id']}: {MISSES[miss['kind']]}"
-        facts = [(name, miss[key]) for key, name in _FACTS.items() if miss.get(key) is not None]
-        facts += [("Passage", passage) for passage in miss.get("passages", ())]
-        if caption := miss["grid"].get("caption"):
+    for answer in answers:
+        verdict = MISSES.get(answer["kind"], "right")
+        heading = f"Task {answer['task']}, question {answer['id']}: {verdict}"
+        facts = [(name, answer[key]) for key, name in _FACTS.items() if answer.get(key) is not None]
+        facts += [("Passage", passage) for passage in answer.get("passages", ())]
+        if caption := answer["grid"].get("caption"):
             facts.append(("Caption", caption))
+        calls = answer.get("calls", ()) if with_calls else ()
         with console.capture() as captured:
             console.print(Text(printable(heading), "bold"))
             for name, fact in facts:
                 # Not wrapped, so that the text can be copied as it is.
-                console.print(Text(f"{name:12} {printable(fact)}"), soft_wrap=True)
-            console.print(_grid(miss))
+                console.print(Text(f"{name:12} {printable(str(fact))}"), soft_wrap=True)
+            if not calls:
+                console.print(_grid(answer))
             console.print()
         yield captured.get()
+        for number, call in enumerate(calls, 1):
+            ending = f"reply ({call.get('ending', 'none: the call failed')})"
+            turns = [*call["messages"], Message(role=ending, content=call.get("reply", ""))]
+            yield call_text(f"Call {number} of {len(calls)}", turns, call["settings"])
+
+
+def call_text(title: str, messages: Iterable[Message], settings: Mapping[str, Any]) -> str:
+    """Line for line as it was sent, with control characters spelt out."""
+    console = Console()
+    with console.capture() as captured:
+        console.print(Text(printable(f"{title}: {json.dumps(settings)}"), "bold"), soft_wrap=True)
+        for message in messages:
+            console.print(Text(printable(f"── {message['role']}"), "dim"))
+            lines = map(printable, message["content"].split("\n"))
+            console.print(Segments([Segment("\n".join(lines)), Segment.line()]), crop=False)
+        console.print()
+    return captured.get()
 
 
 def _grid(miss: dict[str, Any]) -> Table:

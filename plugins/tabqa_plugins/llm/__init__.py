@@ -1,1 +1,1 @@
-"""Language models: `hf:` and `openai:`, with the prompt and the extractor that they share."""
+"""Language models: the back ends `hf:` and `openai:`, and the strategies that run on any."""

@@ -5,9 +5,9 @@ from tabqa_plugins.metrics.rows import row_accuracy
 from tabqa_plugins.metrics.text import exact_match, f1
 
 # Raise one whenever a score could change: runs with different revisions are ranked apart.
-exact_match.revision = "1"  # type: ignore[attr-defined]
-f1.revision = "1"  # type: ignore[attr-defined]
-row_accuracy.revision = "1"  # type: ignore[attr-defined]
+exact_match.revision = "2"  # type: ignore[attr-defined]
+f1.revision = "2"  # type: ignore[attr-defined]
+row_accuracy.revision = "2"  # type: ignore[attr-defined]
 
 
 @hookimpl

@@ -2,19 +2,24 @@
 
 import re
 from collections import Counter
-from decimal import Decimal
 from functools import lru_cache
 
-from tabqa_bench import ITEM_SEPARATOR, AnswerKind, normalize
+from tabqa_bench import ITEM_SEPARATOR, AnswerKind, as_number, normalize
 
-# A trailing plus or minus belongs to its word: "CD4+" is not "CD4-".
-_WORD = re.compile(r"\w+(?:\+|-(?!\w))?")
-_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+|(?=\.))(?:\.[0-9]+)?")
+# A number keeps its sign and its point. A trailing plus or minus belongs to a word, as in "CD4+".
+_WORD = re.compile(
+    r"(?<![\w.])-?[$€£¥₹]?[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)?(?![\w+])|\w+(?:\+|-(?!\w))?"
+)
 
 
 def exact_match(prediction: str, answers: tuple[str, ...], kind: AnswerKind = "text") -> float:
-    """The prediction is an answer, apart from case, spacing, quotes and a final stop."""
-    return float(_meaning(prediction, kind) in (_meaning(answer, kind) for answer in answers))
+    """The prediction is an answer, apart from case, typography and the spelling of a number."""
+    if kind != "list":
+        return float(any(_is_same(prediction, answer, kind) for answer in answers))
+    said = _items(prediction)
+    return float(
+        any(len(said) == len(right) == _shared(said, right) for right in map(_items, answers))
+    )
 
 
 def f1(prediction: str, answers: tuple[str, ...], kind: AnswerKind = "text") -> float:
@@ -23,29 +28,51 @@ def f1(prediction: str, answers: tuple[str, ...], kind: AnswerKind = "text") -> 
         return 1.0
     if kind in ("number", "label"):
         return 0.0  # no part of a wrong one is right
-    parts = _items if kind == "list" else words
-    predicted = Counter(parts(prediction))
-    return max(
-        2 * (predicted & right).total() / (predicted.total() + right.total() or 1)
-        for right in map(Counter, map(parts, answers))
-    )
+    said = _items(prediction) if kind == "list" else words(prediction)
+    scores = []
+    for answer in answers:
+        right = _items(answer) if kind == "list" else words(answer)
+        shared = (
+            _shared(said, right) if kind == "list" else (Counter(said) & Counter(right)).total()
+        )
+        scores.append(2 * shared / (len(said) + len(right) or 1))
+    return max(scores)
 
 
 @lru_cache(maxsize=1 << 14)
 def words(text: str) -> tuple[str, ...]:
     """As exact match would compare them."""
-    return tuple(word for part in text.split() for word in _WORD.findall(normalize(part)))
+    found = (word for part in text.split() for word in _WORD.findall(normalize(part)))
+    return tuple(word if word.isalpha() else _plain(word) for word in found)
+
+
+def _plain(text: str) -> str:
+    """A number in its shortest spelling."""
+    if not (number := as_number(text)):
+        return normalize(text)
+    digits = format(number.value, "f")
+    return digits.rstrip("0").removesuffix(".") if "." in digits else digits
+
+
+def _is_same(prediction: str, answer: str, kind: AnswerKind = "text") -> bool:
+    if normalize(prediction) == normalize(answer):
+        return True
+    right = as_number(answer, padded=kind == "number")
+    said = right and as_number(prediction, padded=kind == "number")
+    return bool(right and said and said.matches(right))
 
 
 def _items(text: str) -> tuple[str, ...]:
-    return tuple(sorted(filter(None, map(normalize, text.split(ITEM_SEPARATOR)))))
+    return tuple(item for item in text.split(ITEM_SEPARATOR) if normalize(item))
 
 
-def _meaning(text: str, kind: AnswerKind) -> object:
-    """A list's items may come in any order, and a number in any spelling."""
-    if kind == "list":
-        return _items(text)
-    plain = normalize(text)
-    if kind == "number" and _NUMBER.fullmatch(plain):
-        return Decimal(plain.replace(",", ""))
-    return plain
+def _shared(said: tuple[str, ...], right: tuple[str, ...]) -> int:
+    """How many items can be paired off, in any order."""
+    left: dict[str, list[str]] = {}
+    for item in right:
+        left.setdefault(_plain(item), []).append(item)
+    for item in said:
+        alike = left.get(_plain(item), [])
+        if same := [other for other in alike if _is_same(item, other)]:
+            alike.remove(same[0])
+    return len(right) - sum(map(len, left.values()))

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import AutoModelForQuestionAnswering, AutoTokenizer
+from transformers import AutoModelForQuestionAnswering
 
 from tabqa_bench import Context, TabqaError, UsageError
 from tabqa_plugins.span import packed
@@ -73,11 +73,9 @@ def load_pretrained(
     weights: Weights, *, needs_head: bool, lower_case: bool = False
 ) -> tuple[Any, Any, Windower]:
     """The model in fp32, its tokenizer, and the maker of its windows."""
-    tokenizer = weights.load(AutoTokenizer)
-    model, report = weights.load(
-        AutoModelForQuestionAnswering, dtype=torch.float32, output_loading_info=True
-    )
-    if needs_head and report["missing_keys"]:
+    tokenizer = weights.tokenizer()
+    model, missing = weights.network(AutoModelForQuestionAnswering, torch.float32)
+    if needs_head and missing:
         raise UsageError(
             f"{weights.name} has no trained question-answering head, so its answers would be "
             f"random. Train it with --model mtm -M backbone={weights.name}."

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from transformers import AutoConfig, AutoModelForQuestionAnswering, AutoTokenizer
+from transformers import AutoModelForQuestionAnswering
 
 from tabqa_bench import Context, Diagnosis, Table
 from tabqa_plugins.span.network import MAX_TOKENS, make_network
@@ -25,8 +25,8 @@ class Pace(NamedTuple):
 
 def measure_pace(backbone: Weights, recipe: Recipe, instructed: bool, context: Context) -> Pace:
     """Downloads no weights. The input is as long as the bundled tables' mean."""
-    model = AutoModelForQuestionAnswering.from_config(backbone.load(AutoConfig))
-    windower = Windower(backbone.load(AutoTokenizer), MAX_TOKENS)
+    model = AutoModelForQuestionAnswering.from_config(backbone.config())
+    windower = Windower(backbone.tokenizer(), MAX_TOKENS)
     table = Table.of_diagnoses([Diagnosis("name " * 10, ("pain",) * 9, ("rash",) * 7)] * 5)
     prompt = SpanInput("word " * 25, "Context:", table, " word" * 60 if instructed else "")
     batch = label_examples(windower, [prompt], [("name",)]) * recipe.batch_size

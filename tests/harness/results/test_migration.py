@@ -43,17 +43,16 @@ def test_a_stored_run_opens_whole_in_every_command(cli, path):
     ]
 
 
-def test_format_1_is_ranked_with_todays_runs(cli):
-    shutil.copytree(STORED / "format-1/biotabqa", "results/old")
-    shutil.copytree(STORED / "format-1/qa", "results/old_qa")
-    cli.ok(*["run", "--model=random", "--task=1", "--task=5", "--limit=3", "--perturb=typos"])
+def test_format_1_is_ranked_with_todays_runs_once_it_is_scored_again(cli):
+    old = shutil.copytree(STORED / "format-1/qa", "results/old")
     table = {"columns": ["Disease", "Symptoms"], "rows": [["Flu", "fever"], ["Gout", "pain"]]}
     line = {"question": "Which has fever?", "table_id": "ward 7", "table": table, "answer": "Flu"}
     Path("q.jsonl").write_text(json.dumps(line))
     cli.ok("run", "--model", "random", "--suite", "qa", "--data", "q.jsonl")
-    generated, written = cli.tables("leaderboard")
-    assert len(generated["rows"]) == len(written["rows"]) == 2
-    assert all("change_typos" in row for row in generated["rows"])
+    assert "tabqa-bench score RUN_FOLDER" in cli.ok("leaderboard").stderr
+    cli.ok("score", old)
+    (written,) = cli.tables("leaderboard")
+    assert len(written["rows"]) == 2
     assert written["title"].startswith("Exact match: qa on q.jsonl, 1 question")
 
 

@@ -8,8 +8,9 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from tabqa_bench import TabqaError
 from tabqa_plugins.llm.hf.batches import SPARE_TOKENS
-from tabqa_plugins.llm.hf.decoding import Batched, decoder_for
+from tabqa_plugins.llm.hf.decoding import Batched, Writing, decoder_for
 from tabqa_plugins.llm.hf.loading import load_network
+from tabqa_plugins.llm.hf.sampling import sampler_for
 from tabqa_plugins.llm.hf.tokens import EncodedPrompt
 from tabqa_plugins.weights import Weights
 
@@ -81,7 +82,9 @@ def test_replies_are_greedy_and_end_on_time(tiny, batch):
     def finished(reply):
         return reply[-1] % 4 == 0
 
-    for prompt, reply in zip(batch, tiny.decoder.greedy(batch, finished, 6), strict=True):
+    for prompt, reply in zip(
+        batch, tiny.decoder.write(batch, [Writing(6, finished)] * len(batch)), strict=True
+    ):
         assert tiny.log_probabilities(prompt, reply).argmax(-1).tolist() == reply
         assert finished(reply) or len(reply) == 6
         assert all(token % 4 for token in reply[:-1])
@@ -91,10 +94,26 @@ def test_replies_are_greedy_and_end_on_time(tiny, batch):
 def test_a_reply_can_outgrow_the_room_kept_for_it(tiny):
     batch = [EncodedPrompt([5, 6, 7, 8], 3), EncodedPrompt([5, 6, 7, 9, 10], 3)]
     length = SPARE_TOKENS + 5
-    replies = tiny.decoder.greedy(batch, lambda _: False, length)
+    replies = tiny.decoder.write(batch, [Writing(length, lambda _: False)] * 2)
     for prompt, reply in zip(batch, replies, strict=True):
         assert len(reply) == length
         assert tiny.log_probabilities(prompt, reply).argmax(-1).tolist() == reply
+
+
+@torch.inference_mode()
+def test_each_reply_has_its_own_limit_and_sampler(tiny):
+    batch = [EncodedPrompt([5, 6, 7], 2)] * 3
+    writings = [Writing(2, lambda _: False), Writing(4, lambda _: False, lambda _: 9)]
+    short, sampled, long = tiny.decoder.write(batch, [*writings, Writing(5, lambda _: False)])
+    assert (short, sampled, len(long)) == (long[:2], [9] * 4, 5)
+
+
+def test_tokens_are_sampled_as_often_as_they_are_likely():
+    logits = torch.tensor([0.1, 0.0, 0.2, 0.7]).log()
+    draws = [sampler_for({"temperature": 1, "seed": 0}, [n])(logits) for n in range(2000)]
+    assert [draws.count(token) / 2000 for token in range(4)] == pytest.approx(
+        [0.1, 0, 0.2, 0.7], abs=0.03
+    )
 
 
 @settings(max_examples=10)
@@ -128,4 +147,4 @@ def test_overflow_stops_the_run(tmp_path):
     tiny = Tiny("llama", tmp_path)
     tiny.network.get_input_embeddings().weight[5] = torch.inf
     with pytest.raises(TabqaError, match="overflowed"):
-        tiny.decoder.greedy([EncodedPrompt([4, 5], 1)], lambda _: False, 3)
+        tiny.decoder.write([EncodedPrompt([4, 5], 1)], [Writing(3, lambda _: False)])

@@ -1,17 +1,22 @@
 """`openai:NAME` against a stub on loopback, for what a real server cannot be made to do."""
 
 import json
+import signal
 import socket
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import count, groupby
 from pathlib import Path
 
 import pytest
 
-from tabqa_bench import UsageError
-from tabqa_plugins.llm.openai_server import HOSTED, PROBE, ServedModel
+from tabqa_bench import UsageError, read_jsonl
+from tabqa_plugins.llm.openai_server import ServedModel, client
+from tabqa_plugins.llm.openai_server.addresses import HOSTED
+from tabqa_plugins.llm.openai_server.watch import PROBE
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -37,6 +42,7 @@ class Handler(BaseHTTPRequestHandler):
             status, body = stub.probe(request)
         else:
             stub.prompts.append(text)
+            stub.requests.append(request)
             status, body = stub.reply(text)
         page = isinstance(body, str)
         self.send_response(status)
@@ -44,7 +50,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header("Retry-After-Ms", "1")
         self.send_header("Location", f"{stub.url}/elsewhere")
         self.end_headers()
-        self.wfile.write((body if page else json.dumps(body)).encode())
+        for piece in [body] if page else body if isinstance(body, Iterator) else [json.dumps(body)]:
+            self.wfile.write(piece.encode())
 
     def log_message(self, *args):
         pass
@@ -56,7 +63,7 @@ class Stub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.probes, self.prompts, self.keys = [], [], set()
+        self.probes, self.prompts, self.requests, self.keys = [], [], [], set()
         self.probe = self.reply = lambda _: completion("OK")
 
     def handle_error(self, request, address):
@@ -73,6 +80,7 @@ class Stub(ThreadingHTTPServer):
 def environment(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    monkeypatch.setattr(client, "FIRST_WAIT", 0.01)
 
 
 @pytest.fixture
@@ -116,9 +124,20 @@ def test_a_server_on_this_machine_is_not_reached_through_a_proxy(cli, stub, monk
     assert len(stub.prompts) == 4
 
 
-@pytest.mark.parametrize("status", [429, 500])
-def test_a_passing_failure_is_retried(cli, stub, status):
-    stub.reply = lambda text: failure(status) if stub.prompts.count(text) < 3 else completion("A")
+def inside_200(**choice):
+    return 200, {"choices": [{"message": {"content": "It is"}, **choice}]}
+
+
+PROVIDERS_FAILURES = [
+    failure(200, "Upstream"),
+    inside_200(finish_reason="error", error={"code": 502, "message": "Upstream"}),
+    inside_200(finish_reason="insufficient_system_resource"),
+]
+
+
+@pytest.mark.parametrize("bad", [failure(429), failure(500), *PROVIDERS_FAILURES])
+def test_a_passing_failure_is_retried(cli, stub, bad):
+    stub.reply = lambda text: bad if stub.prompts.count(text) < 3 else completion("A")
     cli.ok(*stub.run())
     assert [record["prediction"] for record in cli.records()] == ["A"] * 4
     assert len(stub.prompts) == 12
@@ -129,12 +148,18 @@ def test_a_passing_failure_is_retried(cli, stub, status):
     [
         (lambda: failure(500), "HTTP 500: Broken"),
         (lambda: failure(429), "HTTP 429"),
+        (lambda: failure(429, code="insufficient_quota"), "HTTP 429"),
+        *((lambda bad=bad: bad, "reported a failure") for bad in PROVIDERS_FAILURES),
+        (lambda: (200, (time.sleep(0.1) or " " for _ in count())), "did not answer in time"),
         (lambda: failure(400, "Too long"), "HTTP 400: Too long"),
         (lambda: (200, {"choices": []}), "other than a chat completion"),
         (lambda: time.sleep(1.5) or completion("Late"), "did not answer in time"),
     ],
 )
-def test_a_lasting_failure_is_one_counted_error_that_resume_asks_again(cli, stub, bad, error):
+def test_a_lasting_failure_is_one_counted_error_that_resume_asks_again(
+    cli, stub, monkeypatch, bad, error
+):
+    monkeypatch.setattr(client, "PATIENCE_SECONDS", 0.3)
     stub.reply = lambda text: bad() if text == stub.prompts[0] else completion("A")
     run = stub.run("retries=1", "timeout=1")
     assert cli(*run).exit_code == 1
@@ -142,18 +167,98 @@ def test_a_lasting_failure_is_one_counted_error_that_resume_asks_again(cli, stub
     assert error in failed["error"]
     stub.prompts.clear()
     stub.reply = lambda _: completion("A")
-    cli.ok(*run, "--resume")
+    cli.ok(*stub.run("concurrency=3"), "--resume")
     assert len(stub.prompts) == 1
+    assert len([row for row in cli.tables("leaderboard")[0]["rows"] if not row["reference"]]) == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        [],
+        {"choices": [None]},
+        {"choices": [{"message": "Gout"}]},
+        {"choices": [{"message": {"content": 7}}]},
+        {"choices": [{"message": {"content": [7]}}], "usage": []},
+        "{",
+    ],
+)
+def test_a_malformed_reply_costs_its_neighbours_nothing(cli, stub, body):
+    stub.reply = lambda text: (200, body) if text == stub.prompts[0] else completion("A")
+    assert "failed on 1 of 16" in cli.error(*stub.run(limit=16), status=1)
+    assert len(stub.prompts) == 16
+
+
+def test_replies_are_scored_for_what_they_mean(cli, stub):
+    cases = [case for _, case in read_jsonl(Path(__file__).with_name("replies.jsonl"))]
+    table = {"columns": ["A"], "rows": [["a"]]}
+    lines = [
+        {"question": f"#{n}#", "table": table, "answer": c["answer"]} for n, c in enumerate(cases)
+    ]
+    Path("q.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    stub.reply = lambda text: completion(cases[int(text.split("#")[1])]["reply"])
+    cli.ok(*stub.run()[:5], "--suite", "qa", "--data", "q.jsonl")
+    assert [
+        case | {"right": r["correct"]} for case, r in zip(cases, cli.records(), strict=True)
+    ] == cases
+
+
+def test_a_rate_limit_is_outlasted_without_using_up_the_retries(cli, stub):
+    refusals = iter(range(40))
+    stub.reply = lambda _: completion("A") if next(refusals, None) is None else failure(429)
+    assert "Slowing down" in cli.ok(*stub.run("retries=1")).stderr
+
+
+def test_a_slot_keeps_to_its_table(cli, stub):
+    stub.reply = lambda _: time.sleep(0.01) or completion("A")
+    tables = [{"columns": [name], "rows": [["a"]]} for name in "ABCDEF"]
+    lines = [{"question": str(n), "table": t, "answer": "a"} for n in range(5) for t in tables]
+    Path("q.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    cli.ok(*stub.run()[:5], "--suite", "qa", "--data", "q.jsonl", "-Mconcurrency=1")
+    assert len(list(groupby(text.partition("Question")[0] for text in stub.prompts))) == 6
+    stub.prompts.clear()
+    cli.ok(*stub.run()[:5], "--suite", "qa", "--data", "q.jsonl", "-Mconcurrency=3")
+    assert len({text.partition("Question")[0] for text in stub.prompts[:3]}) == 3
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_only_the_requests_in_flight_are_bought_again(cli, stub, stop):
+    served, stopped = count(), threading.Event()
+    stub.reply = lambda _: completion("A") if next(served) < 37 else stopped.wait() and failure(500)
+    process = cli.start(*stub.run("concurrency=16", limit=100))
+    while len(stub.prompts) < 37 + 16 and process.poll() is None:
+        time.sleep(0.01)
+    process.send_signal(stop)
+    assert "Traceback" not in process.communicate(timeout=60)[1]
+    stopped.set()
+    stub.prompts.clear()
+    stub.reply = lambda _: completion("A")
+    cli.ok(*stub.run(limit=100), "--resume")
+    assert len(stub.prompts) == 100 - 37
+
+
+def test_the_seed_and_extra_reach_the_server(cli, stub):
+    cli.ok(*stub.run('extra={"top_p": 0.5, "temperature": null}', limit=1), "--seed", 7)
+    (request,) = stub.requests
+    del request["messages"]
+    assert request == {"model": "m", "seed": 7, "top_p": 0.5, "max_tokens": 2048}
+
+
+def test_a_server_that_refuses_a_seed_gets_none(cli, stub):
+    refusal = failure(400, 'Unknown name "seed"')
+    stub.probe = lambda request: refusal if "seed" in request else completion("OK")
+    assert "refuses a seed" in cli.ok(*stub.run()).stderr
+    assert not any("seed" in request for request in stub.requests)
 
 
 @pytest.mark.parametrize(
     ("reply", "reason", "raw"),
     [
-        (completion(None, "content_filter"), "no content (content_filter)", ""),
-        (completion(None, refusal="I cannot."), "refused: I cannot.", ""),
+        (completion(None, "content_filter"), "refused", ""),
+        (completion(None, refusal="I cannot."), "refused", "I cannot."),
         (completion(None, "length", reasoning_content="Gout"), "cut off", "<think>Gout</think>"),
         (completion("It may be Gout, or", "length"), "cut off", "It may be Gout, or"),
-        (completion("<think>Gout"), "never closed", "<think>Gout"),
+        (completion("<think>Gout"), "empty", "<think>Gout"),
     ],
 )
 def test_no_answer_has_its_reason(cli, stub, reply, reason, raw):
@@ -186,7 +291,7 @@ def test_a_closed_port_is_named(cli, stub):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         stub.url = f"http://127.0.0.1:{unheard.getsockname()[1]}/v1"
-        assert f"cannot reach {stub.url}" in cli.error(*stub.run("retries=0"), status=1)
+        assert f"{stub.url} cannot be reached" in cli.error(*stub.run("retries=0"), status=1)
 
 
 def test_a_key_revoked_half_way_stops_the_run(cli, stub):
@@ -196,7 +301,7 @@ def test_a_key_revoked_half_way_stops_the_run(cli, stub):
 
 
 def test_a_server_that_refuses_max_tokens_gets_its_new_name(cli, stub):
-    refusal = failure(400, "Unsupported parameter", param="max_tokens")
+    refusal = failure(400, "Unsupported parameter. Use 'max_completion_tokens'", param="max_tokens")
     stub.probe = lambda request: refusal if "max_tokens" in request else completion("OK")
     cli.ok(*stub.run("max_tokens=99"))
     assert stub.probes[-1]["max_completion_tokens"] == 99
@@ -247,11 +352,11 @@ def test_an_address_must_be_a_url(address):
 def test_the_default_key_is_for_its_own_server(monkeypatch):
     # Constructing a model opens no connection.
     other = "https://models.invalid/v1"
-    assert ServedModel("m", base_url=HOSTED).key_env == "OPENAI_API_KEY"
-    assert ServedModel("m", base_url=other).key_env is None
+    assert ServedModel("m", base_url=HOSTED).key.variable == "OPENAI_API_KEY"
+    assert ServedModel("m", base_url=other).key.variable is None
     monkeypatch.setenv("OPENAI_BASE_URL", f"{other}/")
-    assert ServedModel("m").key_env == "OPENAI_API_KEY"
-    assert ServedModel("m", base_url=HOSTED).key_env is None
+    assert ServedModel("m").key.variable == "OPENAI_API_KEY"
+    assert ServedModel("m", base_url=HOSTED).key.variable is None
 
 
 def test_another_key_or_none_can_be_used(cli, stub, monkeypatch):
@@ -269,8 +374,3 @@ def test_addresses_from_the_environment_make_separate_runs(cli, stub, monkeypatc
         cli.ok("run", "--model", "openai:m", "--task", "3", "--limit", 2, "--resume")
     assert [run.info.options["base_url"] for run in cli.runs()] == addresses
     assert len(stub.prompts) == 4
-
-
-def test_a_missing_extra_is_named(cli, stub, monkeypatch):
-    monkeypatch.setitem(sys.modules, "openai", None)
-    assert "[openai] extra" in cli.error(*stub.run(), status=2)

@@ -42,7 +42,7 @@ def test_a_served_model_writes_what_it_writes_locally(cli, base_url):
     run = "run", "--dev", "--task", "1", "--limit", 2
     address = "-M", f"base_url={base_url}"
     cli.ok(*run, "--model", f"openai:{SMOL}", *address, "-M", "max_tokens=12")
-    cli.ok(*run, "--model", f"hf:{SMOL}", "-M", "max_new_tokens=12")
+    cli.ok(*run, "--model", f"hf:{SMOL}", "-M", "max_tokens=12")
     served, local = cli.runs()
     replies = [record["raw"] for record in served.predictions()]
     assert all(replies)

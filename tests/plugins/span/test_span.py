@@ -45,7 +45,7 @@ def context_in(folder, precision="fp32", device="cpu"):
 
 
 def windower_of(name, max_tokens=512):
-    return Windower(Weights(name).load(transformers.AutoTokenizer), max_tokens)
+    return Windower(Weights(name).tokenizer(), max_tokens)
 
 
 def labelled(windower, examples):
@@ -75,7 +75,7 @@ def test_every_training_label_slices_back_to_its_answer(tokenizer, suite, count)
 
 @pytest.mark.parametrize("name", [SQUAD_MODEL, "FacebookAI/roberta-base"])
 def test_tokenising_in_parts_equals_tokenising_the_whole_input(name):
-    tokenizer, examples = Weights(name).load(transformers.AutoTokenizer), training_examples(60)
+    tokenizer, examples = Weights(name).tokenizer(), training_examples(60)
     for example, ((window,), _) in zip(
         examples, labelled(windower_of(name), examples), strict=True
     ):
@@ -262,7 +262,7 @@ def test_a_checkpoint_serves_other_perturbations_and_a_cached_run_needs_no_torch
 
 
 def test_new_weights_in_the_same_folder_and_a_new_hub_revision_are_fresh(cli, monkeypatch):
-    tokenizer = Weights(TINY_BERT).load(transformers.AutoTokenizer)
+    tokenizer = Weights(TINY_BERT).tokenizer()
     for kind in ("bert", "distilbert"):
         small_model(kind).save_pretrained("folder")
         tokenizer.save_pretrained("folder")
@@ -288,7 +288,7 @@ def test_a_checkpoint_without_a_head_is_refused(cli):
 
 def test_reproduce_plans_runs_and_reports(cli):
     small_model("bert").save_pretrained("folder")
-    Weights(TINY_BERT).load(transformers.AutoTokenizer).save_pretrained("folder")
+    Weights(TINY_BERT).tokenizer().save_pretrained("folder")
     call = ("reproduce", "-M", "backbone=folder", "-M", "examples=2", "--limit", 1)
 
     def plan():

@@ -17,15 +17,16 @@ import cloudpickle
 from distributed import Future, KilledWorker, as_completed
 from msgspec.structs import replace
 
-from tabqa_bench.cache.answer_store import TimedAnswer
 from tabqa_bench.cache.dependencies import place_of
 from tabqa_bench.cache.entries import CacheEntry
 from tabqa_bench.cache.keys import model_key
 from tabqa_bench.cache.provenance import Provenance
+from tabqa_bench.cache.stores import TimedAnswer
 from tabqa_bench.contracts.errors import TabqaError
 from tabqa_bench.contracts.models import Progress
 from tabqa_bench.contracts.queries import Query
 from tabqa_bench.loading.model_spec import ModelSpec
+from tabqa_bench.loading.registry import Plugin
 from tabqa_bench.messages import progress, say
 from tabqa_bench.running.asking import Breaker, next_batch_size, spread_first
 from tabqa_bench.running.jobs import Job, Variant
@@ -163,7 +164,7 @@ class _Dispatcher:
         entry, spec = variant.entry, variant.spec
         batch, provenance = result
         _note(variant, provenance)
-        entry.answers.put(batch.items())
+        entry.add_answers(batch)
         self._errors[entry] |= {k: t for k, t in batch.items() if t.answer.error is not None}
         self._in_flight[entry] -= batch.keys()
         with spec.blame():
@@ -185,8 +186,9 @@ class _Dispatcher:
             device=self._cluster.hardware.device,
             local_gpus=self._cluster.local_gpus,
             files=_plugin_files(spec),
-            plugin=None if spec.plugin.distribution else spec.plugin.file.path,
-            model_key=model_key(spec, variant.precision),
+            plugins=tuple(plugin.file.path for plugin in _file_plugins(spec)),
+            model_key=model_key(spec, variant.precision, self._cluster.hardware.device),
+            shots=variant.shots,
             modules={
                 name: file.content for name, file in spec.registry.user_modules.helpers().items()
             },
@@ -206,18 +208,22 @@ def _note(variant: Variant, provenance: Provenance) -> None:
     variant.entry.note(replace(provenance, dependencies=frozenset(moved)))
 
 
+def _file_plugins(spec: ModelSpec) -> list[Plugin]:
+    return list({p.file.path: p for p in spec.plugins if not p.distribution}.values())
+
+
 def _plugin_files(spec: ModelSpec) -> dict[str, bytes]:
-    """A `--plugin` file, the modules and packages beside it, and any others imported so far."""
-    if spec.plugin.distribution:
+    """The `--plugin` files, the modules and packages beside them, and others imported so far."""
+    if not (plugins := [plugin.file for plugin in _file_plugins(spec)]):
         return {}
-    plugin = spec.plugin.file
-    folder = plugin.path.parent
-    files = {plugin.path.name: plugin.content}
+    files = {plugin.path.name: plugin.content for plugin in plugins}
     for name, (path, content) in spec.registry.user_modules.helpers().items():
         if path.suffix == ".py":
             suffix = "/__init__.py" if path.name == "__init__.py" else ".py"
             files.setdefault(name.replace(".", "/") + suffix, content)
-    for module in pkgutil.iter_modules([str(folder)]):
-        for path in folder.glob(f"{module.name}/**/*.py" if module.ispkg else f"{module.name}.py"):
-            files.setdefault(path.relative_to(folder).as_posix(), path.read_bytes())
+    for folder in dict.fromkeys(plugin.path.parent for plugin in plugins):
+        for module in pkgutil.iter_modules([str(folder)]):
+            pattern = f"{module.name}/**/*.py" if module.ispkg else f"{module.name}.py"
+            for path in folder.glob(pattern):
+                files.setdefault(path.relative_to(folder).as_posix(), path.read_bytes())
     return files

@@ -4,17 +4,17 @@ import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from distributed import get_worker
 
-from tabqa_bench.cache.answer_store import TimedAnswer
 from tabqa_bench.cache.entries import CacheEntry
 from tabqa_bench.cache.keys import model_key
 from tabqa_bench.cache.provenance import Provenance
+from tabqa_bench.cache.stores import TimedAnswer
 from tabqa_bench.contracts.errors import TabqaError, describe
 from tabqa_bench.contracts.queries import Example, Query
 from tabqa_bench.loading.model_spec import ModelSpec
@@ -40,10 +40,11 @@ class Assignment:
     device: str
     local_gpus: int
     files: Mapping[str, bytes]
-    """The plugin file, first, and the modules beside it; empty for an installed plugin."""
-    plugin: Path | None
-    """Where the caller has the plugin file. There, it also finds the data that lies beside it."""
+    """The plugin files and the modules beside them; empty for installed plugins."""
+    plugins: Sequence[Path]
+    """Where the caller has the plugin files. There, they also find the data beside them."""
     model_key: str
+    shots: tuple[Example, ...]
     modules: Mapping[str, bytes]
     """The text of the user's modules that the caller has imported."""
     versions: Mapping[str, str]
@@ -113,20 +114,25 @@ class _Workspace:
             check_version(worker.address, package, version, metadata.version(package))
         temporary = tempfile.TemporaryDirectory(dir=worker.local_directory)
         folder = Path(self._stack.enter_context(temporary))
-        paths = [folder / "plugin" / name for name in assignment.files]
-        for path, text in zip(paths, assignment.files.values(), strict=True):
+        for name, text in assignment.files.items():
+            path = folder / "plugin" / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(text)
-        original = assignment.plugin
-        if original and original.is_file() and original.read_bytes() == paths[0].read_bytes():
-            paths = [original]
-        registry = self._stack.enter_context(open_registry(paths[:1]))
+        plugins = []
+        for original in assignment.plugins:
+            copy = folder / "plugin" / original.name
+            is_here = original.is_file() and original.read_bytes() == copy.read_bytes()
+            plugins.append(original if is_here else copy)
+        registry = self._stack.enter_context(open_registry(plugins))
         spec = ModelSpec(registry, assignment.label, assignment.option_texts, assignment.profile)
         loaded = registry.user_modules.loaded()
         edited = any(
             assignment.modules.get(n, file.content) != file.content for n, file in loaded.items()
         )
-        if edited or model_key(spec, assignment.precision) != assignment.model_key:
+        if (
+            edited
+            or model_key(spec, assignment.precision, assignment.device) != assignment.model_key
+        ):
             raise TabqaError(
                 f"The worker {worker.address} has another version of {assignment.label}: "
                 "its code, weights or settings differ from this machine's."
@@ -139,6 +145,8 @@ class _Workspace:
             else assignment.device
         )
         variant = Variant(spec, assignment.title, assignment.seed, assignment.precision, entry)
+        if spec.prompting:
+            variant = replace(variant, back_end_entry=entry, shots=assignment.shots)
         self.tools.append((ModelRunner(choose_hardware(device, "auto")), variant))
         self.assignment_id = assignment.id
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers.cache_utils import Cache, DynamicCache, DynamicLayer, EncoderDecoderCache
 
-from tabqa_plugins.llm.hf.tokens import EncodedPrompt
+from tabqa_plugins.llm.hf.tokens import EncodedPrompt, common_length
 
 SPARE_TOKENS = 64
 
@@ -91,17 +91,21 @@ class Prefixes:
     def __init__(self, network: Any) -> None:
         self.network = network
         self.ids: list[int] = []
-        self.states: list[Any] = []
+        self.cache = DynamicCache()
 
     def read(self, ids: list[int]) -> list[Any]:
-        """The cache layers after reading `ids`."""
-        if ids != self.ids:
-            cache = DynamicCache()
-            tokens = torch.tensor([ids], device=self.network.device)
+        """Cache layers that start with `ids`. What they share with the latest is not read again."""
+        known = common_length(ids, self.ids)
+        if known < len(ids):
+            cache, forgotten = self.cache if known else DynamicCache(), len(self.ids) - known
+            self.ids = []  # in case this runs out of memory half way
+            if known and forgotten:
+                cache.crop(-forgotten)
+            tokens = torch.tensor([ids[known:]], device=self.network.device)
             keyword = cache_keyword(self.network)
             self.network.base_model(input_ids=tokens, use_cache=True, **{keyword: cache})
-            self.ids, self.states = ids, cache.layers
-        return self.states
+            self.ids, self.cache = ids, cache
+        return list(self.cache.layers)
 
 
 class CausalBatch(Batch):

@@ -1,10 +1,10 @@
-"""Greedy replies, and the likelihood of given replies, on token ids."""
+"""Writing replies, and the likelihood of given replies, on token ids."""
 
 import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,10 +14,19 @@ from transformers.cache_utils import DynamicCache, DynamicLayer, DynamicSlidingW
 
 from tabqa_bench import TabqaError
 from tabqa_plugins.llm.hf.batches import Batch, CausalBatch, Prefixes, Seq2SeqBatch, cache_keyword
+from tabqa_plugins.llm.hf.sampling import Sampler
 from tabqa_plugins.llm.hf.tokens import EncodedPrompt
 
-Reply = list[int]
-Finished = Callable[[Reply], bool]
+Ids = list[int]
+
+
+class Writing(NamedTuple):
+    """How one reply is written."""
+
+    limit: int
+    has_ended: Callable[[Ids], bool]
+    sampler: Sampler | None = None
+    """Without one, the likeliest token is taken each time."""
 
 
 class Batched:
@@ -26,29 +35,31 @@ class Batched:
     def __init__(self, read: Callable[[Sequence[EncodedPrompt]], Batch]) -> None:
         self.read = read
 
-    def greedy(
-        self, prompts: Sequence[EncodedPrompt], finished: Finished, limit: int
-    ) -> list[Reply]:
-        """The likeliest token each time, until `finished` or `limit` tokens."""
-        replies: list[Reply] = [[] for _ in prompts]
-        batch, active = self.read(prompts), replies
+    def write(self, prompts: Sequence[EncodedPrompt], writings: Sequence[Writing]) -> list[Ids]:
+        """A reply to each prompt."""
+        replies: list[Ids] = [[] for _ in prompts]
+        batch, active = self.read(prompts), list(zip(replies, writings, strict=True))
         logits = batch.logits
         while True:
-            best, tokens = logits.max(dim=-1)
+            best, likeliest = logits.max(dim=-1)
             _check_finite(best)
-            for reply, token in zip(active, tokens.tolist(), strict=True):
-                reply.append(token)
-            going = [row for row, reply in enumerate(active) if not finished(reply)]
-            if not going or len(active[0]) == limit:
+            going = []
+            for row, token in enumerate(likeliest.tolist()):
+                reply, writing = active[row]
+                reply.append(writing.sampler(logits[row]) if writing.sampler else token)
+                if len(reply) < writing.limit and not writing.has_ended(reply):
+                    going.append(row)
+            if not going:
                 return replies
             if len(going) < len(active):
                 rows = _fill_gaps(going)
                 batch.keep(rows)
-                active, tokens = [active[row] for row in rows], tokens[rows]
-            logits = batch.extend(tokens[:, None])[:, -1]
+                active = [active[row] for row in rows]
+            tokens = likeliest.new_tensor([reply[-1:] for reply, _ in active])
+            logits = batch.extend(tokens)[:, -1]
 
     def likelihoods(
-        self, prompts: Sequence[EncodedPrompt], choices: Sequence[Sequence[Reply]]
+        self, prompts: Sequence[EncodedPrompt], choices: Sequence[Sequence[Ids]]
     ) -> list[list[float]]:
         """The log-probability of each prompt's choices. A prompt is read once for all of them."""
         batch = self.read(prompts)
@@ -73,38 +84,38 @@ class OneByOne:
         # A checkpoint's own settings may ask for sampling, beams or a repetition penalty.
         network.generation_config = GenerationConfig()
 
-    def greedy(
-        self, prompts: Sequence[EncodedPrompt], finished: Finished, limit: int
-    ) -> list[Reply]:
-        return [self._reply(prompt.ids, finished, limit) for prompt in prompts]
+    def write(self, prompts: Sequence[EncodedPrompt], writings: Sequence[Writing]) -> list[Ids]:
+        return [self._reply(p.ids, writing) for p, writing in zip(prompts, writings, strict=True)]
 
-    def _reply(self, ids: list[int], finished: Finished, limit: int) -> Reply:
+    def _reply(self, ids: list[int], writing: Writing) -> Ids:
         def stop(tokens: Tensor, scores: Tensor, **_: object) -> Tensor:
-            return tokens.new_tensor([finished(tokens[0, len(ids) :].tolist())]).bool()
+            return tokens.new_tensor([writing.has_ended(tokens[0, len(ids) :].tolist())]).bool()
 
-        def check(tokens: Tensor, scores: Tensor) -> Tensor:
+        def choose(tokens: Tensor, scores: Tensor) -> Tensor:
             _check_finite(scores.max())
+            if writing.sampler:
+                scores[0, writing.sampler(scores[0])] = torch.inf
             return scores
 
         tokens = torch.tensor([ids], device=self.network.device)
         whole = self.network.generate(
             tokens,
             attention_mask=torch.ones_like(tokens),
-            max_new_tokens=limit,
+            max_new_tokens=writing.limit,
             stopping_criteria=[stop],
-            logits_processor=[check],
+            logits_processor=[choose],
         )
         return list(whole[0, len(ids) :].tolist())
 
     def likelihoods(
-        self, prompts: Sequence[EncodedPrompt], choices: Sequence[Sequence[Reply]]
+        self, prompts: Sequence[EncodedPrompt], choices: Sequence[Sequence[Ids]]
     ) -> list[list[float]]:
         return [
             [self._likelihood(prompt.ids, reply) for reply in replies]
             for prompt, replies in zip(prompts, choices, strict=True)
         ]
 
-    def _likelihood(self, ids: list[int], reply: Reply) -> float:
+    def _likelihood(self, ids: list[int], reply: Ids) -> float:
         tokens = torch.tensor([ids + reply[:-1]], device=self.network.device)
         logits = self.network(input_ids=tokens, use_cache=False).logits
         return _log_probability(logits[0, -len(reply) :], reply)
@@ -145,7 +156,7 @@ def _fill_gaps(rows: list[int]) -> list[int]:
     return [place if place in present else next(movers) for place in range(len(rows))]
 
 
-def _log_probability(logits: Tensor, reply: Reply) -> float:
+def _log_probability(logits: Tensor, reply: Ids) -> float:
     total = logits.float().log_softmax(dim=-1)[range(len(reply)), reply].sum()
     _check_finite(total)
     return float(total)
@@ -153,4 +164,4 @@ def _log_probability(logits: Tensor, reply: Reply) -> float:
 
 def _check_finite(scores: Tensor) -> None:
     if not scores.isfinite().all():
-        raise TabqaError("its scores overflowed. If you set -M precision=fp16, use bf16 or fp32.")
+        raise TabqaError("its scores overflowed. Try --precision bf16 or fp32.")

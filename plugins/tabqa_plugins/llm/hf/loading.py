@@ -5,7 +5,6 @@ from typing import Any
 import torch
 from transformers import (
     MODEL_FOR_MASKED_LM_MAPPING,
-    AutoConfig,
     AutoModelForCausalLM,
     AutoModelForSeq2SeqLM,
 )
@@ -22,7 +21,7 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 def load_network(weights: Weights, device: str, precision: str) -> Any:
     """The model with its language head, on `device`, ready for inference."""
-    config = weights.load(AutoConfig)
+    config = weights.config()
     writes = config.is_encoder_decoder or getattr(config, "is_decoder", False)
     # AutoModelForCausalLM accepts BERT and its kin, and they then write nonsense.
     if type(config) in MODEL_FOR_MASKED_LM_MAPPING and not writes:
@@ -31,8 +30,8 @@ def load_network(weights: Weights, device: str, precision: str) -> Any:
             "For an extractive checkpoint, use hf-qa:NAME."
         )
     kind = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
-    network, report = weights.load(kind, dtype=DTYPES[precision], output_loading_info=True)
-    if missing := sorted(report["missing_keys"]):
+    network, missing = weights.network(kind, DTYPES[precision])
+    if missing:
         raise UsageError(
             f"{weights.name} is not a whole language model: it has no weights for {missing[0]}."
         )
@@ -41,7 +40,7 @@ def load_network(weights: Weights, device: str, precision: str) -> Any:
     except torch.OutOfMemoryError as error:
         raise TabqaError(
             f"{weights.name} does not fit on {device} in {precision}. "
-            + ("Try -M precision=bf16." if precision == "fp32" else "Try --device cpu.")
+            + ("Try --precision bf16." if precision == "fp32" else "Try --device cpu.")
         ) from error
     # Recurrent networks read their linear layers' weights, which prepacking takes away.
     if device == "cpu" and can_batch(network):

@@ -1,119 +1,137 @@
 """Between text and token ids: chat templates, special tokens and the ends of replies."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from transformers import AutoTokenizer
+from jinja2 import TemplateError
 
-from tabqa_bench import Query, TableFormat
-from tabqa_plugins.llm.generated import END_THINK, THINK, is_reasoning
-from tabqa_plugins.llm.prompts import opening, prompt
+from tabqa_bench import Call, Message, UsageError
 from tabqa_plugins.weights import Weights
 
+DECODING_SETTINGS = ("max_tokens", "temperature", "top_p", "top_k", "seed", "stop", "choices")
 # Some templates write today's date, which would make answers depend on the day of the run.
 TEMPLATE_DATE = datetime(2025, 1, 1)
 _TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
+_OPENED_REASONING = re.compile(r"(<[\w:]*think\w*>|\[THINK\])\s*$")
 
 
 @dataclass(frozen=True)
 class EncodedPrompt:
-    """One query as the network reads it."""
+    """One call as the network reads it."""
 
     ids: list[int]
-    shared: int
-    """How many of `ids` every question on this table starts with."""
+    shared: int = 0
+    """How many of `ids` are read ahead of the batch, and only once for prompts that share them."""
+    preamble: str = ""
+    """Starts the reply, if the template opens the reasoning on the model's behalf."""
 
     @property
     def prefix(self) -> list[int]:
         return self.ids[: self.shared]
 
 
-class Tokens:
-    """A checkpoint's tokenizer, as this benchmark uses it."""
+class ChatFormat:
+    """How a checkpoint reads messages. This needs none of its weights."""
 
-    def __init__(self, weights: Weights, network: Any, table_format: TableFormat) -> None:
-        self.tokenizer = tokenizer = weights.load(AutoTokenizer)
-        self.table_format = table_format
+    def __init__(self, weights: Weights, max_length: int | None) -> None:
+        config = weights.config()
+        self.tokenizer = tokenizer = weights.tokenizer()
         template = tokenizer.get_chat_template() if tokenizer.chat_template else ""
         self.template = _TODAY.sub(lambda call: repr(TEMPLATE_DATE.strftime(call[2])), template)
-        self.chat = bool(template)
-        self.continues = not (self.chat or network.config.is_encoder_decoder)
-        """A base model carries the prompt on, so its reply ends with its line."""
-        self.reasons = THINK in template
-        self.preamble = THINK if is_reasoning(self.render("")) else ""
-        """Starts every reply, if the template opens the reasoning on the model's behalf."""
-        ends = network.generation_config.eos_token_id
-        listed = [tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
-        self.ends = [end for end in listed if end is not None]
-        self.hidden = {
-            token_id
-            for token_id, token in tokenizer.added_tokens_decoder.items()
-            if token.special and token.content not in (THINK, END_THINK)
-        }.union(self.ends)
+        self.reply_shares_context = not config.is_encoder_decoder
+        self.continues = self.reply_shares_context and not template
+        """A base model carries the prompt on."""
+        self.reasons = bool(re.search(r"think(ing)?[>\]_]|_thinking|<\|channel", template, re.I))
+        decoder = config.get_text_config(decoder=True)
+        self.positions = getattr(decoder, "max_position_embeddings", None)
+        if max_length and self.positions and max_length > self.positions:
+            raise UsageError(
+                f"max_length is {max_length}, but it has only {self.positions} positions."
+            )
+        self.max_length: int = max_length or self.positions or tokenizer.model_max_length
 
-    def render(self, message: str, reply: str | None = None) -> str:
-        """The text that the network reads for a user's message, and for a reply to it."""
-        if not self.chat:
-            return message
-        turns = [{"role": "user", "content": message}]
-        if reply is not None:
-            turns.append({"role": "assistant", "content": reply})
-        text: str = self.tokenizer.apply_chat_template(
-            turns, chat_template=self.template, tokenize=False, add_generation_prompt=reply is None
-        )
+    def render(self, messages: Sequence[Message], settings: Mapping[str, Any]) -> str:
+        """What the network reads. Settings that are not for decoding go to the template."""
+        switches = {n: value for n, value in settings.items() if n not in DECODING_SETTINGS}
+        for name in switches:
+            if not re.search(rf"\b{re.escape(name)}\b", self.template):
+                raise UsageError(
+                    f"the setting {name!r} is not in its chat template, nor is it one of: "
+                    f"{', '.join(DECODING_SETTINGS)}."
+                )
+        if not self.template:
+            return "\n\n".join(message["content"] for message in messages)
+        try:
+            text: str = self.tokenizer.apply_chat_template(
+                list(messages),
+                chat_template=self.template,
+                tokenize=False,
+                add_generation_prompt=messages[-1]["role"] != "assistant",
+                **switches,
+            )
+        except TemplateError as error:
+            raise UsageError(f"its chat template refuses the messages: {error}") from error
         return text
 
-    def prompts(self, queries: Sequence[Query]) -> list[EncodedPrompt]:
+    def encode(self, calls: Sequence[Call]) -> list[EncodedPrompt]:
         """Each is tokenised whole, so sharing a prefix never changes what the network reads."""
-        openings = [opening(query, self.table_format) for query in queries]
-        distinct = list(dict.fromkeys(openings))
-        starts = dict(zip(distinct, self._encode(distinct), strict=True))
-        whole = self._encode([prompt(query, self.table_format) for query in queries])
+        texts = [self.render(call.messages, call.settings) for call in calls]
+        # A template writes its own BOS token; the tokenizer would add a second.
+        encoded = self.tokenizer(
+            texts, add_special_tokens=not self.template, truncation=False, verbose=False
+        )
+        opened = (_OPENED_REASONING.search(text[-40:]) if self.template else None for text in texts)
         return [
-            EncodedPrompt(ids, _common_length(ids[:-1], starts[text]))
-            for text, ids in zip(openings, whole, strict=True)
+            EncodedPrompt(ids, preamble=mark[1] if mark else "")
+            for ids, mark in zip(encoded["input_ids"], opened, strict=True)
         ]
 
-    def reply_ids(self, answer: str) -> list[int]:
+
+class ReplyTokens:
+    """How a checkpoint writes replies."""
+
+    def __init__(self, chat: ChatFormat, network: Any) -> None:
+        self._chat, self._tokenizer = chat, chat.tokenizer
+        ends = network.generation_config.eos_token_id
+        listed = [self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
+        self.ends = [end for end in listed if end is not None]
+        # Other special tokens stay, since they may mark reasoning.
+        roles = ("bos", "pad", "unk")
+        self._hidden = {*self.ends, *(getattr(self._tokenizer, f"{r}_token_id") for r in roles)}
+
+    def text(self, ids: Sequence[int]) -> str:
+        shown = [token for token in ids if token not in self._hidden]
+        text: str = self._tokenizer.decode(shown, clean_up_tokenization_spaces=False)
+        return text
+
+    def ids(self, answer: str, preamble: str) -> list[int]:
         """The tokens of a reply that gives `answer` and stops.
 
         Without the stop, "Hepatitis A" could never be likelier than "Hepatitis".
         """
-        if self.continues:
+        if self._chat.continues:
             # After a word, as some tokenizers treat the start of a text differently.
             before, whole = self._bare("Answer:"), self._bare(f"Answer: {answer}\n")
-            return whole[_common_length(before, whole) :]
-        closing = self._bare(f"{END_THINK}\n\n") if self.preamble else []
+            return whole[common_length(before, whole) :]
+        closing = self._bare(f"{preamble[0]}/{preamble[1:]}\n\n") if preamble else []
         return [*closing, *self._bare(answer), self._end_of_reply]
 
     @cached_property
     def _end_of_reply(self) -> int:
-        after = self.render("Question", reply="Reply").rpartition("Reply")[2] if self.chat else ""
+        turns = [Message(role="user", content="?"), Message(role="assistant", content="Reply")]
+        after = self._chat.render(turns, {}).rpartition("Reply")[2]
         return next(token for token in (*self._bare(after), *self.ends) if token in self.ends)
 
-    def text(self, ids: Sequence[int]) -> str:
-        """A reply as written, with its reasoning tags even where they are special tokens."""
-        shown = [token for token in ids if token not in self.hidden]
-        text: str = self.tokenizer.decode(shown, clean_up_tokenization_spaces=False)
-        return self.preamble + text
-
-    def _encode(self, messages: Sequence[str]) -> list[list[int]]:
-        # A template writes its own BOS token; the tokenizer would add a second.
-        texts = [self.render(message) for message in messages]
-        ids: list[list[int]] = self.tokenizer(
-            texts, add_special_tokens=not self.chat, truncation=False, verbose=False
-        )["input_ids"]
-        return ids
-
     def _bare(self, text: str) -> list[int]:
-        ids: list[int] = self.tokenizer.encode(text, add_special_tokens=False)
+        ids: list[int] = self._tokenizer.encode(text, add_special_tokens=False)
         return ids
 
 
-def _common_length(first: list[int], second: list[int]) -> int:
+def common_length(first: list[int], second: list[int]) -> int:
+    """Of the start that two lists share."""
     pairs = enumerate(zip(first, second, strict=False))
     return next((at for at, (one, other) in pairs if one != other), min(len(first), len(second)))

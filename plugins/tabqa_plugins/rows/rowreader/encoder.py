@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel
 
 from tabqa_plugins.onednn import prepack
 from tabqa_plugins.weights import Weights
@@ -21,8 +21,8 @@ class Encoder:
     """Mean-pooled unit vectors, on the CPU. In fp32, since bf16 ones would vary with the batch."""
 
     def __init__(self, weights: Weights, device: str) -> None:
-        self.tokenizer = weights.load(AutoTokenizer, padding_side="right")
-        self.model = weights.load(AutoModel, dtype=torch.float32).eval().to(device)
+        self.tokenizer = weights.tokenizer(padding_side="right")
+        self.model = weights.network(AutoModel, torch.float32)[0].eval().to(device)
         prepack(self.model)
         self.width: int = self.model.config.hidden_size
         self.known: dict[str, Tensor] = {}

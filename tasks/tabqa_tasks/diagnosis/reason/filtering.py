@@ -38,7 +38,7 @@ class ListTask(FamilyTask):
     kind = "list"
     prompt = f"{BY_THE_TABLE} Report every disease that fits. {AS_A_LIST}"
     paraphrase = f"{ONLY_AS_LISTED} Find all the diseases that qualify. {GIVE_A_LIST}"
-    wordings = (
+    wordings: tuple[str, ...] = (
         "My differential is every disease with {condition} What is on my differential?",
         "I want to review the diseases with {condition} Which diseases should I review?",
         "Our clinic takes referrals for diseases with {condition} Which diseases qualify?",

@@ -1,17 +1,17 @@
-"""One model's cached answers, in an SQLite file."""
+"""Cached answers or replies, in an SQLite file."""
 
-import json
 import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
+import msgspec
+
+from tabqa_bench.contracts.calls import Reply
 from tabqa_bench.contracts.errors import TabqaError
-from tabqa_bench.contracts.jsonl import strict_dumps
 from tabqa_bench.contracts.queries import Answer
 from tabqa_bench.messages import say
 
@@ -36,48 +36,59 @@ class TimedAnswer(NamedTuple):
     seconds: float
 
 
-class AnswerStore:
+class TimedReply(NamedTuple):
+    """A reply, and its share of the time in which replies came."""
+
+    reply: Reply
+    seconds: float
+
+
+Value = TypeVar("Value", TimedAnswer, TimedReply)
+
+
+class Store(Generic[Value]):
     """Each row has a checksum, because SQLite does not notice a changed byte in a value."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, kind: type[Value]) -> None:
         self.path = path
+        self._decoder: msgspec.json.Decoder[Value] = msgspec.json.Decoder(kind)
 
-    def get(self, keys: Sequence[bytes]) -> dict[bytes, TimedAnswer]:
-        """The answers that are stored, and whole, for these keys."""
+    def get(self, keys: Sequence[bytes]) -> dict[bytes, Value]:
+        """The values that are stored, and whole, for these keys."""
 
-        def read(database: sqlite3.Connection) -> dict[bytes, TimedAnswer]:
+        def read(database: sqlite3.Connection) -> dict[bytes, Value]:
             found = {}
             for start in range(0, len(keys), KEYS_PER_LOOKUP):
                 some = keys[start : start + KEYS_PER_LOOKUP]
                 marks = ",".join("?" * len(some))
                 for key, value, checksum in database.execute(
-                    f"SELECT key, value, checksum FROM answers WHERE key IN ({marks})", some
+                    f"SELECT key, value, checksum FROM stored WHERE key IN ({marks})", some
                 ):
                     if isinstance(value, bytes) and zlib.crc32(key + value) == checksum:
-                        found[key] = _decode(value)
+                        found[key] = self._decoder.decode(value)
             return found
 
         return self._use(read) if self.path.exists() else {}
 
-    def put(self, answers: Iterable[tuple[bytes, TimedAnswer]]) -> None:
-        """Commit these answers, all or none. Errors are never stored."""
-        rows = []
-        for key, (answer, seconds) in answers:
-            if answer.error is None:
-                parts = (seconds, answer.text, answer.raw, answer.reason, answer.usage)
-                value = strict_dumps(parts).encode()
-                rows.append((key, value, zlib.crc32(key + value)))
-        if rows:
-            self._use(lambda db: db.executemany("REPLACE INTO answers VALUES (?, ?, ?)", rows))
+    def put(self, values: Iterable[tuple[bytes, Value]]) -> None:
+        """Commit these, all or none."""
+        encoded = ((key, msgspec.json.encode(value)) for key, value in values)
+        if rows := [(key, value, zlib.crc32(key + value)) for key, value in encoded]:
+            self._use(lambda db: db.executemany("REPLACE INTO stored VALUES (?, ?, ?)", rows))
+
+    def stored_keys(self) -> list[bytes]:
+        if not self.path.exists():
+            return []
+        return self._use(lambda db: [key for (key,) in db.execute("SELECT key FROM stored")])
 
     def count(self) -> int:
-        """How many answers are stored."""
+        """How many values are stored."""
         if not self.path.exists():
             return 0
-        return int(self._use(lambda db: db.execute("SELECT count(*) FROM answers").fetchone()[0]))
+        return int(self._use(lambda db: db.execute("SELECT count(*) FROM stored").fetchone()[0]))
 
     def clear(self) -> None:
-        """Forget every answer."""
+        """Forget every value."""
         for path in (self.path.with_name(f"{self.path.name}-journal"), self.path):
             path.unlink(missing_ok=True)
 
@@ -87,7 +98,7 @@ class AnswerStore:
                 # The journal covers a killed process, and the checksums cover a power cut.
                 database.execute("PRAGMA synchronous = OFF")
                 database.execute(
-                    "CREATE TABLE IF NOT EXISTS answers "
+                    "CREATE TABLE IF NOT EXISTS stored "
                     "(key BLOB PRIMARY KEY, value BLOB, checksum INTEGER) WITHOUT ROWID"
                 )
                 return action(database)
@@ -102,12 +113,6 @@ class AnswerStore:
                     f"Cannot use the cache file {self.path}: {error}. Free some disk space, "
                     "or set TABQA_CACHE to another folder."
                 ) from error
-        say(f"The cache file {self.path} was damaged; its answers will be computed again.")
+        say(f"The cache file {self.path} was damaged; what it held will be computed again.")
         self.clear()
         return self._use(action, retry=False)
-
-
-@lru_cache(maxsize=4096)
-def _decode(value: bytes) -> TimedAnswer:
-    seconds, text, raw, reason, usage = json.loads(value)
-    return TimedAnswer(Answer(text, raw, reason, None, usage), seconds)

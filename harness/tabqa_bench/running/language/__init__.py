@@ -1,0 +1,1 @@
+"""Running a strategy on a back end, for many queries at once."""
