@@ -45,7 +45,11 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_a_written_data_set_is_a_plugin_of_at_most_25_lines():
-    blocks = BLOCK.findall((ROOT / "docs/data-sets.md").read_text())
-    (plugin,) = (text for _, text in blocks if text.startswith("# rivers.py"))
-    assert len(plugin.splitlines()) <= 25
+@pytest.mark.parametrize(
+    ("page", "name", "most"),
+    [("data-sets.md", "rivers.py", 25), ("language-models.md", "checked.py", 15)],
+)
+def test_a_plugin_is_short(page, name, most):
+    blocks = BLOCK.findall((ROOT / "docs" / page).read_text())
+    (plugin,) = (text for _, text in blocks if text.startswith(f"# {name}"))
+    assert len(plugin.splitlines()) <= most

@@ -234,7 +234,8 @@ def test_defaults_spelt_out_and_the_price_make_no_other_model(cli):
 
 def test_replies_without_an_answer_are_counted_with_advice(cli):
     reply = """{
-        "a": Reply("Gout, or", "cut off"), "b": Reply("", "refused"), "c": "<think>Gout", "d": "Gout"
+        "a": Reply("Gout, or", "cut off"), "b": Reply("", "refused"),
+        "c": "<think>Gout", "d": "Gout"
     }[text]"""
     lines = [{"question": name} for name in "abcd"]
     run = *back_end(reply), *questions(*lines), *strategy("return await llm(query.question)")
