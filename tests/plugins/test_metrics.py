@@ -101,6 +101,7 @@ def test_row_accuracy_is_the_same_however_often_a_reply_repeats_itself(words):
     [
         ("5", "-5", "number", 0),
         ("-5", "5", "text", 0),
+        ("$5", "5%", "text", 0),
         ("5.3", "3.5", "text", 0),
         ("1,200 people", "1200.0 souls", "text", 1 / 2),
         ("1990-1995", "1995", "text", 2 / 3),

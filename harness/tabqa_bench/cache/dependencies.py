@@ -43,8 +43,9 @@ def imported_so_far(spec: ModelSpec) -> frozenset[Dependency]:
             found.append(Dependency(package, library.digest, tuple(library.versions.items())))
     folder = spec.home.file.path.parent
     for name, file in spec.registry.user_modules.helpers().items():
-        # Our own models import nothing that came before them.
-        if not (spec.home.is_ours and name in spec.registry.modules_at_start):
+        # Our own models import nothing that came before them, nor what a strategy imports.
+        is_foreign = spec.prompting or name in spec.registry.modules_at_start
+        if not (spec.home.is_ours and is_foreign):
             path = os.path.relpath(file.path, folder) if folder in file.path.parents else file.path
             found.append(Dependency(name, _digest(file.content), (), str(path), place_of(spec)))
     if not spec.home.is_ours:

@@ -28,11 +28,13 @@ def print_plan(requests: Sequence[Request], setup: Setup) -> None:
         job = line.job
         state = "cached" if line.cached else "to run" if line.questions else "shared"
         names = job.spec.label, job.questions.suite_name, job.questions.split_name or "", job.seed
-        rows.append((*names, state, line.trainings, f"{line.questions:,}", *_cost(line.estimate)))
+        rows.append(
+            (*names, state, line.trainings, f"{line.questions:,}", *_time_and_disk(line.estimate))
+        )
     trainings = sum(line.trainings for line in lines)
     questions = sum(line.questions for line in lines)
-    cost = _cost(total(line.estimate for line in lines))
-    print_table(HEADER, [*rows, ("total", "", "", "", "", trainings, f"{questions:,}", *cost)])
+    needs = _time_and_disk(total(line.estimate for line in lines))
+    print_table(HEADER, [*rows, ("total", "", "", "", "", trainings, f"{questions:,}", *needs)])
     click.echo("A shared job reuses an earlier job's work. Times are rough, for one process here.")
     _print_calls(lines)
 
@@ -64,7 +66,7 @@ def _print_calls(lines: Sequence["Remaining"]) -> None:
     )
 
 
-def _cost(estimate: Estimate | None) -> tuple[str, str]:
+def _time_and_disk(estimate: Estimate | None) -> tuple[str, str]:
     if estimate is None:
         return "unknown", "unknown"
     return str(timedelta(seconds=round(estimate.seconds))), size_text(estimate.disk_bytes)

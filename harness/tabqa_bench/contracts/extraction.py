@@ -10,27 +10,43 @@ from tabqa_bench.contracts.questions import ITEM_SEPARATOR, AnswerKind
 _REASONING = r"(?:seed:)?think(?:ing)?|thought|reasoning"
 _REASONING_MARK = re.compile(
     rf"(?P<opening><(?:{_REASONING})>|\[think\]|◁think▷|<\|begin_of_thought\|>"
+    r"|<\|start_thinking\|>"
     r"|<\|channel\|>(?:analysis|commentary)|<\|channel>thought)"
     rf"|</(?:{_REASONING})>|\[/think\]|◁/think▷|<\|end_of_thought\|>|<channel\|>"
+    r"|<\|end_thinking\|>"
     r"|(?:<\|start\|>)?(?:assistant(?:<\|channel\|>)?|<\|channel\|>)final(?:<\|message\|>)?",
     re.IGNORECASE,
 )
-_END_OF_TURN = re.compile(r"<\|(?:end|return|begin_of_solution|end_of_solution)\|>")
+_SPECIAL_TOKEN = re.compile(r"<\|(?!(?:begin|end)_of_box)\w+\|>")
 
-# At the start of a line or of a sentence, or as a heading with no colon.
+# After a line's decoration or a sentence's punctuation, or as a heading with no colon.
 _LABEL = re.compile(
-    r"(?:^[ \t>#*_-]{0,12}|(?<=[.!?] )[*_]{0,3}|[*_]{0,3}\b(?=final))"
+    r"(?:^[^\w\n]{0,12}_{0,2}|(?<=[.,!?] )[*_]{0,3}|[*_]{0,3}\b(?=final))"
     r"(?:(?:the |my )?(?:final|correct) )?answer[*_]{0,3}[ \t]{0,3}(?:[:：]|$)"
     r"(?:[*_]{1,3}(?=\s|$))?",
     re.IGNORECASE | re.MULTILINE,
 )
-_PHRASE = re.compile(r"\bthe (?:final |correct )?answers? (?:is|are)(?::|(?=\s))", re.IGNORECASE)
-_TAGS = re.compile(r"<((?:final_)?answer)>((?:(?!<\1>).)*?)</\1>", re.IGNORECASE | re.DOTALL)
+# Not where it explains an answer, as in "the answer is based on row 3".
+_PHRASE = re.compile(
+    r"\bthe (?:final |correct )?answers? (?:is|are)(?::|(?=\s))(?! (?-i:in|on|at|from|not|also|"
+    r"based|found|derived|given|shown|listed|located|obtained|calculated|determined|supported|"
+    r"taken|provided|correct|right|clear|because)\b)",
+    re.IGNORECASE,
+)
+_AFTERWORD = re.compile(
+    r"(?<=\.) I hope it is correct\.?$|(?<=\*\*)(?:\. [A-Z]|,? (?:because|since|as|which) )[^*]*$"
+)
+_TAGS = re.compile(
+    r"<(?:(?:final_)?answer|\|begin_of_box\|)>((?:(?!<(?:final_)?answer>|<\|begin).)*?)"
+    r"<(?:/(?:final_)?answer|\|end_of_box\|)>",
+    re.IGNORECASE | re.DOTALL,
+)
 _JSON_FIELD = re.compile(r'"(?:final[_ ]?)?answers?"\s*:\s*', re.IGNORECASE)
 _BOX = re.compile(r"\\boxed\s*\{")
 _LATEX_TEXT = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]*)\}")
 _BULLET = re.compile(r"\s*(?:[-*•]|[0-9]+[.)])\s+(.+)")
-_WRAPPED = re.compile(r"(\*{1,3}|__|`{1,3})((?:(?!\1).)+)\1(\.?)", re.DOTALL)
+_WRAPPED = re.compile(r"(\*{1,3}|__|`{1,3})(?P<inside>(?:(?!\1).)+)\1(?P<stop>\.?)", re.DOTALL)
+_MATHS = re.compile(r"(?:\$\$?|\\[(\[])(?P<inside>[^$\\]+)(?:\$\$?|\\[)\]])(?P<stop>\.?)")
 _FENCED = re.compile(r"```\w*\n(.*)\n```", re.DOTALL)
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str)
 MOST_MARKS = 20
@@ -56,7 +72,7 @@ def without_reasoning(reply: str) -> str:
         else:
             kept = ""  # the opening mark was in the prompt, so all before this was reasoning
         start = mark.end()
-    return _END_OF_TURN.sub("", kept if inside else kept + reply[start:]).strip()
+    return _SPECIAL_TOKEN.sub("", kept if inside else kept + reply[start:]).strip()
 
 
 def extract_answer(reply: str, kind: AnswerKind = "text") -> str | None:
@@ -66,12 +82,24 @@ def extract_answer(reply: str, kind: AnswerKind = "text") -> str | None:
         marks = [*_labelled(text, to_the_end=True), *_tagged(text), *_json_fields(text)]
         return _unwrapped(max(marks).text if marks else text) or None
     for _ in range(3):  # one mark may hold another, as in "Answer: \boxed{7}"
-        marks = [*_labelled(text), *_tagged(text), *_json_fields(text), *_boxed(text)]
-        # "The answer is" also occurs in an explanation after a label.
-        if not (marks := marks or list(_after(_PHRASE, text))):
+        marks = list(_json_fields(text))
+        if not (marks and _is_one_object(text)):
+            marks += [*_labelled(text), *_after(_PHRASE, text), *_tagged(text), *_boxed(text)]
+        if not marks:
             break
         text = max(marks).text
-    return _unwrapped(text) or None
+    text = _unwrapped(text)
+    if "**" in text and "\n" not in text:  # each item of a list may have its own emphasis
+        text = ITEM_SEPARATOR.join(map(_unwrapped, text.split(ITEM_SEPARATOR)))
+    return text or None
+
+
+def _is_one_object(text: str) -> bool:
+    """Then a label in another of its fields is no mark."""
+    try:
+        return isinstance(_JSON.decode(_unwrapped(text)), dict)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _last(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
@@ -102,19 +130,21 @@ def _after(pattern: re.Pattern[str], text: str) -> Iterator[_Marked]:
                 value = ITEM_SEPARATOR.join(items)
         end = start + len(taken)
         if value or match[0].rstrip("*_").endswith(":"):
-            yield _Marked(end, end - match.start(), _closed(match, value))
+            yield _Marked(end, end - match.start(), _AFTERWORD.sub("", _closed(match, value)))
 
 
 def _closed(label: re.Match[str], value: str) -> str:
     """Without the end of an emphasis that began before the label, as in "**Answer: 7**"."""
-    if label[0].count("**") == 1:
-        value = re.sub(r"^\*\*|\*\*(?=\.?\s*$)", "", value, count=1)
+    stars = re.findall(r"\*+(?!\s)", label[0].strip()) if not label[0].endswith("*") else []
+    if len(stars) == 1:
+        mark = re.escape(stars[0])
+        value = re.sub(rf"^{mark}|{mark}(?=\.?\s*$)", "", value, count=1)
     return value
 
 
 def _tagged(text: str) -> Iterator[_Marked]:
     for match in _last(_TAGS, text):
-        yield _Marked(match.end(), len(match[0]), match[2].strip())
+        yield _Marked(match.end(), len(match[0]), match[1].strip())
 
 
 def _json_fields(text: str) -> Iterator[_Marked]:
@@ -141,10 +171,10 @@ def _boxed(text: str) -> Iterator[_Marked]:
 
 
 def _unwrapped(text: str) -> str:
-    """Without Markdown's marks around the whole of it."""
+    """Without Markdown's or LaTeX's marks around the whole of it."""
     text = text.strip()
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1].strip()
-    while wrapped := _WRAPPED.fullmatch(text):
-        text = (wrapped[2] + wrapped[3]).strip()
+    while wrapped := _WRAPPED.fullmatch(text) or _MATHS.fullmatch(text):
+        text = (wrapped["inside"] + wrapped["stop"]).strip()
     return text

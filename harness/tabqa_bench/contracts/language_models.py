@@ -16,7 +16,10 @@ class Llm(Protocol):
     """What a strategy is given, to call the back end with."""
 
     async def __call__(self, messages: str | Sequence[Message], /, **settings: Any) -> str:
-        """The reply, without its reasoning. The user's `system` message and `shots` go first."""
+        """The reply without its reasoning; empty if it was refused, or cut off by the user's limit.
+
+        The user's `system` message and `shots` go before the messages.
+        """
 
     def prompt(self, query: Query, request: str) -> str:
         """The query as text, in the user's `table_format` and template, ending with `request`."""

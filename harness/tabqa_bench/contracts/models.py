@@ -73,6 +73,9 @@ class Model(ABC):
     transport_options: tuple[str, ...] = ()
     """Options that cannot change an answer, such as a time-out. They make no other model."""
 
+    option_synonyms: tuple[tuple[str, str], ...] = ()
+    """Pairs of another name that users know an option by, and the option's own."""
+
     def defaults(self) -> Mapping[str, object]:
         """What each option that defaults to `None` comes to. Giving that makes no other model."""
         return {}

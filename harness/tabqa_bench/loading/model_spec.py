@@ -199,12 +199,16 @@ def resolve_models(
         raise UsageError("Name a model with --model. `tabqa-bench list models` shows them.")
     classes = {label: registry.get("model", _registered_name(registry, label)) for label in labels}
     for option in options:
-        if not any(accepts(model, option) for model in classes.values()):
+        if not any(accepts(model, _own_name(model, option)) for model in classes.values()):
             known = {name: None for model in classes.values() for name in option_names(model)}
             raise unknown_name(f"option of {' or '.join(classes)}:", option, known)
     specs = []
     for label, model in classes.items():
-        taken = {name: text for name, text in options.items() if accepts(model, name)}
+        taken: dict[str, str] = {}
+        for option, text in options.items():
+            name = _own_name(model, option)
+            if accepts(model, name) and taken.setdefault(name, text) != text:
+                raise UsageError(f"{name} is given twice, under two names.")
         specs.append(ModelSpec(registry, label, taken, profile))
     return specs
 
@@ -216,6 +220,10 @@ def declared_reads(model: Model) -> tuple[str, ...]:
         if name not in QUERY_FIELDS:
             raise unknown_name("field in `reads`", name, QUERY_FIELDS)
     return tuple(name for name in QUERY_FIELDS if name in declared)
+
+
+def _own_name(model: type[Model], option: str) -> str:
+    return dict(model.option_synonyms).get(option, option)
 
 
 def _registered_name(registry: Registry, label: str) -> str:

@@ -59,7 +59,8 @@ def run_requests(requests: Sequence[Request], setup: Setup) -> Finished:
             if cluster:
                 from tabqa_bench.running.workers.dispatch import fill_cache
 
-                fill_cache(cluster, claimed, runner)
+                # A server is as fast from here, where each of its replies is stored as it comes.
+                fill_cache(cluster, [job for job in claimed if not job.spec.runs_elsewhere], runner)
             for job in claimed:
                 with _noting_failure(failures, jobs, job), _advising(job, setup):
                     runs.append(_run_job(job, runner, out, setup.command))

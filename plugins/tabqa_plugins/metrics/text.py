@@ -26,7 +26,7 @@ def f1(prediction: str, answers: tuple[str, ...], kind: AnswerKind = "text") -> 
     """The F1 of the words, or of a list's items, that are shared with the closest answer."""
     if exact_match(prediction, answers, kind):
         return 1.0
-    if kind in ("number", "label"):
+    if kind in ("number", "label") or (as_number(prediction) and all(map(as_number, answers))):
         return 0.0  # no part of a wrong one is right
     said = _items(prediction) if kind == "list" else words(prediction)
     scores = []

@@ -166,9 +166,15 @@ def qa_corpus(path: Path, encoding: str | None) -> Corpus:
         raise UsageError(f"{path}: {error}") from error
     return Corpus(
         test=reader.tables.by_id,
-        written={task: QuestionList(each, PROMPT) for task, each in reader.tasks.items()},
+        written={task: QuestionList(each, _prompt(each)) for task, each in reader.tasks.items()},
         notes=tuple(f"{printable(path.name)}: {note}." for note in _notes(reader)),
     )
+
+
+def _prompt(questions: _Questions) -> str:
+    """The same for a whole task, so that it does not say which of its answers are lists."""
+    has_lists = any(fields.get("kind") == "list" for fields in questions.optional_fields)
+    return f"{PROMPT} Separate several answers with |." if has_lists else PROMPT
 
 
 def _in_exported_form(line: dict[str, Any]) -> dict[str, Any]:

@@ -250,7 +250,7 @@ def test_replies_without_an_answer_are_counted_with_advice(cli):
     "body",
     [
         "return await llm('?')",
-        "try: return await llm('?')\n    except Exception: return None",
+        "try: return await llm('?')\n    except Exception: return 'Flu'",
         "return (await asyncio.gather(llm('?'), llm('!')))[0]",
     ],
 )
@@ -273,6 +273,31 @@ def test_a_failed_call_is_an_error_and_is_asked_again(cli, body):
 )
 def test_a_broken_contract_is_named(cli, reply, body, message):
     assert message in cli.error(*back_end(reply), *SMALL, *strategy(body), status=1)
+
+
+def test_a_strategy_is_not_given_unfinished_text_unless_it_set_the_limit(cli):
+    run = *back_end("Reply('Gout, or', 'cut off')"), *questions({})
+    cli.ok(*run, *strategy("return (await llm('?')).upper()"))
+    assert cli.records()[0]["reason"].startswith("cut off")
+    cli.ok(*run, *strategy("return (await llm('?', max_tokens=3))[:4]"))
+    assert cli.records()[0]["prediction"] == "Gout"
+
+
+def test_a_batch_that_fails_half_way_keeps_its_first_replies(cli):
+    head = "concurrency = 4\ndef reply_batch(self, calls):\n    yield 'Gout'\n    raise OSError"
+    assert "failed on 3 of 4" in cli.error(*back_end(head=head), *SMALL, status=1)
+
+
+def test_the_instruction_says_how_to_write_a_list_and_not_which_answers_are_one(cli):
+    cli.ok(*back_end(), *questions({}, {"question": "All?", "kind": "list", "answer": "A|B"}))
+    assert ["Separate several answers with |" in prompt for prompt in prompts()] == [True, True]
+
+
+def test_a_server_is_asked_from_the_callers_process_where_its_replies_are_kept(cli):
+    run = *back_end(head="runs_elsewhere = True"), *SMALL, "-Mrevision=1", "--workers", 1
+    cli.ok(*run, "-Mvotes=2")
+    cli.ok(*run, "-Mvotes=3")
+    assert len(calls()) == 4 * 3
 
 
 def test_a_strategy_must_be_async(cli):

@@ -107,6 +107,8 @@ def test_a_prompt_that_does_not_fit_is_a_counted_error(cli):
     assert cli.records()[0]["reason"].startswith("cut off")
     assert cli(*run, "-M", f"max_length={length}").exit_code == 1
     assert f"has {length} tokens, and the model takes" in cli.records()[0]["error"]
+    assert cli.runs()[0].info.options == {"max_tokens": 5}
+    assert "given twice" in cli.error(*run, "-Mmax_tokens=6", status=2)
     assert "only 2048 positions" in cli.error(*run, "-M", "max_length=4000", status=2)
 
 
@@ -160,6 +162,8 @@ def test_extra_reaches_the_chat_template(cli):
     chain_model("model", [("!", "slow"), ("?", "quick")], template=switch)
     run = "run", "--model", "hf:model", *ONE
     cli.ok(*run, '-Mextra={"enable_thinking": false}')
+    assert cli.records()[0]["prediction"] == "quick"
+    cli.ok(*run, '-Mextra={"chat_template_kwargs": {"enable_thinking": false}}')
     assert cli.records()[0]["prediction"] == "quick"
     assert "not in its chat template" in cli.error(*run, '-Mextra={"thinking": false}', status=2)
 

@@ -274,7 +274,7 @@ def test_no_answer_has_its_reason(cli, stub, reply, reason, raw):
     [
         (failure(401, f"Wrong key {KEY[:12]}***"), "refused the key (HTTP 401). Check OPENAI_API_"),
         (failure(404, "No model m"), "No model m. Check the model's name"),
-        (failure(400, "Unsupported temperature"), "Unsupported temperature"),
+        (failure(400, "Unsupported temperature"), "-M temperature=1"),
         (failure(307), "HTTP 307"),
         ((200, "<html>Sign in</html>"), "other than a chat completion"),
     ],

@@ -50,12 +50,17 @@ def test_the_result_is_the_answer(cli):
         "SELECT AVG(People) FROM t": "7310",
         "With that in mind:\n```sql\nselect count(*) from t;\n```\nIt gives:\n```\n9\n```": "4",
         "I would select this. WITH a AS (SELECT 5) SELECT * FROM a; That is all.": "5",
-        "`SELECT ';'`": ";",
+        "Run `SELECT ';'` on it.": ";",
+        "```postgresql\nSELECT 6\n```": "6",
+        "Here is the SELECT statement:\n\nSELECT 7\n\nDone.": "7",
+        "<sql>SELECT 8</sql>": "8",
+        'SELECT Code FROM t WHERE City = "Lima" AND City LIKE "L%"': "007",
+        'SELECT "Cty" FROM t THEN SELECT 9': "9",
         "SELECT Town FROM t THEN SELECT City FROM t LIMIT 1": "Lima",
     }
     records = answers(cli, *expected)
     assert {record["question"]: record["prediction"] for record in records} == expected
-    assert [len(record["calls"]) for record in records] == [1] * (len(expected) - 1) + [2]
+    assert [len(record["calls"]) for record in records] == [1] * (len(expected) - 2) + [2, 2]
     assert "no such column: Town" in records[-1]["calls"][1]["messages"][-1]["content"]
 
 
@@ -82,6 +87,17 @@ def test_a_query_can_only_read_the_table_within_bounds(cli, monkeypatch):
         assert record["prediction"] is None and message in record["reason"], record["question"]
     assert not Path("made.db").exists()
     assert cli.tables("leaderboard")[0]["rows"][0]["gave_up"] == len(expected)
+
+
+def test_text_among_numbers_does_not_outrank_them(cli):
+    table = {"columns": ["Crowd"], "rows": [["9,000"], ["12,500[1]"], ["50,000"], ["TBA"]]}
+    records = answers(
+        cli,
+        "SELECT MAX(Crowd), SUM(Crowd), SUM(Crowd > 20000) FROM t",
+        'SELECT "Crowd (text)" FROM t WHERE Crowd IS NULL',
+        table=table,
+    )
+    assert [record["prediction"] for record in records] == ["50000|71500|1", "TBA"]
 
 
 def test_a_long_table_is_shown_in_part_and_queried_whole(cli):

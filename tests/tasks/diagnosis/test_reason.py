@@ -610,7 +610,7 @@ def test_the_questions_never_move():
     asked = [
         (case.text, sorted(case.answer)) for f in FAMILIES for n in LEVELS for case in cases(f, n)
     ]
-    assert hashlib.sha256(repr(asked).encode()).hexdigest()[:16] == "0"
+    assert hashlib.sha256(repr(asked).encode()).hexdigest()[:16] == "4a8dfa023a993191"
 
 
 def test_a_run_reports_each_level(cli):

@@ -81,11 +81,7 @@ class Caller:
     async def _run_batch(self) -> None:
         batch = self._waiting[: self._model.concurrency]
         work = partial(self._replies, [call for call, _ in batch])
-        results: Sequence[Reply | Exception]
-        try:
-            results = await self._background.on_callers_thread(work)
-        except Exception as error:
-            results = [error] * len(batch)
+        results = await self._background.on_callers_thread(work)
         del self._waiting[: len(batch)]
         for (_, future), result in zip(batch, results, strict=True):
             if isinstance(result, Exception):
@@ -95,7 +91,11 @@ class Caller:
 
     def _replies(self, calls: Sequence[Call]) -> list[Reply | Exception]:
         started = time.perf_counter()
-        given = list(self._model.reply_batch(calls))
+        given: list[object] = []
+        try:
+            given.extend(self._model.reply_batch(calls))
+        except Exception as error:  # the replies that came before it are paid for
+            given += [error] * (len(calls) - len(given))
         if len(given) != len(calls):
             raise TabqaError(f"reply_batch gave {len(given)} replies for {len(calls)} calls.")
         seconds = time.perf_counter() - started

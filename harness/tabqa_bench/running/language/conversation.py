@@ -59,7 +59,9 @@ class Conversation:
         self._query = self._formatted(query)
         self._calls: list[Call] = []
         self._sent: Counter[bytes] = Counter()
-        self._failure: str | None = None
+        self._read: list[tuple[str, Reply]] = []
+        """What the strategy was given of each reply."""
+        self._failures: dict[bytes, str] = {}
         self._has_prompted = False
 
     def prompt(self, query: Query, request: str) -> str:
@@ -71,7 +73,7 @@ class Conversation:
         given = {**script.settings, **script.model.query_settings(self._query), **settings}
         # `extra` takes a setting away with null.
         call = Call(self._messages(messages), {n: v for n, v in given.items() if v is not None})
-        key = call_key(call)
+        key = same_call = call_key(call)
         self._sent[key] += 1
         if self._sent[key] > 1 and call.settings.get("temperature"):
             # Another sample needs another seed, or the cache would give the first again.
@@ -84,10 +86,16 @@ class Conversation:
         try:
             reply = await self._send(key, call)
         except Exception as error:
-            self._failure = describe(error)
+            self._failures[same_call] = describe(error)
             raise
         self._calls[place] = Call(call.messages, call.settings, reply)
-        return without_reasoning(reply.text)
+        self._failures.pop(same_call, None)
+        # Unfinished text may be reasoning. A strategy that sets its own limit expects it, though.
+        is_whole = reply.ending == "finished"
+        is_wanted = reply.ending == "cut off" and "max_tokens" in settings
+        text = without_reasoning(reply.text) if is_whole or is_wanted else ""
+        self._read.append((text, reply))
+        return text
 
     async def answer(self) -> Answer:
         """Run the strategy, once for each vote. Only a `TabqaError` gets out."""
@@ -108,13 +116,11 @@ class Conversation:
         return Answer(answer.text, answer.raw, answer.reason, answer.error, usage, calls)
 
     async def _vote(self) -> Answer:
-        start = len(self._calls)
+        start = len(self._read)
         result: object = await self._script.strategy(self._query, self)
-        replies = [call.reply for call in self._calls[start:] if call.reply]
-        answer = _read(result, replies)
-        if answer.text is None and self._failure:  # which the strategy has caught
-            return Answer(None, error=storable(self._failure))
-        return answer
+        for failure in self._failures.values():  # the strategy caught it, and made do without
+            return Answer(None, error=storable(failure))
+        return _outcome(result, self._read[start:])
 
     def _formatted(self, query: Query) -> Query:
         if query.table_format:
@@ -145,7 +151,7 @@ def _is_message(turn: object) -> bool:
     )
 
 
-def _read(result: object, replies: Sequence[Reply]) -> Answer:
+def _outcome(result: object, read: Sequence[tuple[str, Reply]]) -> Answer:
     """What a strategy's result comes to, given the replies that it had."""
     reason = "gave up: the strategy gave no answer"
     if isinstance(result, Answer):
@@ -156,9 +162,9 @@ def _read(result: object, replies: Sequence[Reply]) -> Answer:
         result = result.text
     if not isinstance(result, str | None):
         raise TabqaError(f"a strategy must return text or None, not {result!r:.80}.")
-    raw = storable(result)
+    raw, replies = storable(result), [reply for _, reply in read]
     if raw is not None:
-        passed_on = [each for each in replies if without_reasoning(each.text) == raw.strip()]
+        passed_on = [reply for text, reply in read if text == raw.strip()]
         # Of several replies that say the same, one that ended well vouches for the rest.
         source = min(passed_on[::-1], key=lambda each: each.ending != "finished", default=None)
         if source:

@@ -32,7 +32,11 @@ def shots_text(shots: Sequence[Example], table_format: TableFormat | None) -> st
         f"Question: {shot.query.question}\nAnswer: {shot.answers[0]}\n\n"
         for number, shot in enumerate(shots, 1)
     )
-    return "".join([*examples, "End of the examples.\n\n"]) if shots else ""
+    return (
+        "".join([*examples, "End of the examples, which show only the final answers.\n\n"])
+        if shots
+        else ""
+    )
 
 
 def _context(query: Query) -> str:

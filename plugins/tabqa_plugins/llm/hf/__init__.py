@@ -28,27 +28,21 @@ class HubModel(LanguageModel):
     """A causal or sequence-to-sequence language model, from the Hub or a folder: hf:NAME."""
 
     transport_options = ("batch_size",)
+    option_synonyms = (("max_new_tokens", "max_tokens"),)  # transformers' name
 
     def __init__(
         self,
         name: str,
         mode: Literal["generate", "choice"] = "generate",
-        max_new_tokens: int | None = None,
         max_length: int | None = None,
         precision: Literal["fp32", "bf16", "fp16"] | None = None,
         batch_size: int | None = None,
     ) -> None:
-        sizes = {
-            "max_new_tokens": max_new_tokens,
-            "max_length": max_length,
-            "batch_size": batch_size,
-        }
-        for option, size in sizes.items():
+        for option, size in {"max_length": max_length, "batch_size": batch_size}.items():
             if size is not None and size < 1:
                 raise UsageError(f"{option} must be at least 1, not {size}.")
         self.weights = Weights(name)
         self.needs_diagnoses = self.chooses = mode == "choice"
-        self.max_new_tokens = max_new_tokens
         self.max_length = max_length
         self.precision = precision
         self.batch_size = batch_size
@@ -70,7 +64,7 @@ class HubModel(LanguageModel):
         usual = REASONING_TOKENS if chat.reasons else BRIEF_TOKENS if brief else LONG_TOKENS
         if chat.reply_shares_context:
             usual = min(usual, chat.max_length // 2)
-        settings: dict[str, Any] = {"max_tokens": self.max_new_tokens or usual}
+        settings: dict[str, Any] = {"max_tokens": usual}
         if chat.continues:  # it has no way to end its reply, and would make up more questions
             settings["stop"] = ["\n"] if brief else ["\nQuestion:", "\nTable:"]
         return settings

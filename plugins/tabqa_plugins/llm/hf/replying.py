@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from tabqa_bench import Call, Ending, Reply
+from tabqa_bench import Call, Ending, Reply, UsageError
 from tabqa_plugins.llm.hf.decoding import Ids, Writing, decoder_for
 from tabqa_plugins.llm.hf.sampling import sampler_for
 from tabqa_plugins.llm.hf.tokens import ChatFormat, EncodedPrompt, ReplyTokens, common_length
@@ -67,6 +67,8 @@ class Replier:
 
     def _row(self, place: int, settings: dict[str, Any], prompt: EncodedPrompt) -> _Row:
         """A reply gets what room the prompt leaves, up to `max_tokens`."""
+        if settings.get("choices") and settings.get("temperature"):
+            raise UsageError("mode=choice does not sample, so leave out votes and temperature.")
         length, most = len(prompt.ids), self.chat.max_length
         choices = [self.tokens.ids(name, prompt.preamble) for name in settings.get("choices", ())]
         least = max(map(len, choices), default=1)

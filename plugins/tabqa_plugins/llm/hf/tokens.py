@@ -57,6 +57,7 @@ class ChatFormat:
     def render(self, messages: Sequence[Message], settings: Mapping[str, Any]) -> str:
         """What the network reads. Settings that are not for decoding go to the template."""
         switches = {n: value for n, value in settings.items() if n not in DECODING_SETTINGS}
+        switches |= switches.pop("chat_template_kwargs", {})  # as servers take them
         for name in switches:
             if not re.search(rf"\b{re.escape(name)}\b", self.template):
                 raise UsageError(

@@ -41,8 +41,6 @@ class ServedModel(LanguageModel):
         self.concurrency = concurrency
         self.timeout = timeout
         self.retries = retries
-        # Calls thin out at the end of a worker's batch, so that holds many rounds of them.
-        self.min_batch = 8 * concurrency
 
     def settings(self) -> Mapping[str, str]:
         """The address may come from the environment, and it tells one run from another."""

@@ -1,6 +1,7 @@
 """Reading what a server sends back. Nothing in it is taken on trust."""
 
 import json
+import re
 from typing import Any, Literal
 
 from tabqa_bench import Ending, Reply
@@ -101,8 +102,8 @@ def _http_error(status: int, body: object) -> ServerError:
         return ServerError("refused the key (HTTP 401)", status=status)
     error = body.get("error", body) if isinstance(body, dict) else body
     kind: Kind = "passing" if status in (408, 409) or status >= 500 else "lasting"
-    # OpenAI says 429 when the money has run out too, which no wait will cure.
-    if status == 429 and "insufficient_quota" not in str(error):
+    # OpenAI also says 429 for two things that no wait will cure.
+    if status == 429 and not re.search("insufficient_quota|Request too large", str(error)):
         kind = "rate limit"
     return ServerError(f"answered HTTP {status}", _message_of(error), kind, status)
 

@@ -8,7 +8,8 @@ from tabqa_bench import Message, Reply, TabqaError
 from tabqa_plugins.llm.openai_server.client import Client
 from tabqa_plugins.llm.openai_server.responses import ServerError
 
-PROBE = "Reply with the word OK."
+PROBE = "Reply with the word OK, in JSON if you must."
+"""OpenAI refuses a request for JSON unless a message has that word."""
 
 
 class WatchedServer:
@@ -76,4 +77,8 @@ class WatchedServer:
             return "No key was sent: name the variable that holds it with -M key_env=NAME."
         if error.status in (404, 405):
             return "Check the model's name, and the address, which usually ends in /v1."
+        if error.status in (400, 422) and "temperature" in str(error):
+            return "Some reasoning models take only -M temperature=1."
+        if error.status in (400, 422) and "token" in str(error):
+            return "-M max_tokens=N sets the length of a reply."
         return "" if error.status else "Check the address, and that the server is running."

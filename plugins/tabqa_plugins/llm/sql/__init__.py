@@ -7,12 +7,17 @@ from tabqa_bench import Answer, Llm, Message, Query
 from tabqa_plugins.llm.sql.tables import SqlTable, sql_table
 
 TRIES = 2
-_BLOCK = re.compile(r"```(?:sql\w*)?\s*(.*?)(?:```|\Z)", re.DOTALL | re.IGNORECASE)
-# "With" and "select" also start sentences, so a statement has to show more of itself.
-_STATEMENT = re.compile(
-    r"\bwith\s+(?:recursive\s+)?\S+\s*(?:\([^()]*\)\s*)?as\s*\(|(?-i:\bSELECT\b)|^\s*select\b",
-    re.IGNORECASE | re.MULTILINE,
-)
+_BLOCK = re.compile(r"```(?:\w*sql\w*\b|\w*(?=\n))?(.*?)(?:```|\Z)", re.DOTALL | re.IGNORECASE)
+_WITH = r"with\s+(?:recursive\s+)?\S+\s*(?:\([^()]*\)\s*)?as\s*\("
+# The likeliest first. "With" and "select" also occur in sentences.
+_STATEMENTS = [
+    re.compile(pattern, re.IGNORECASE | re.MULTILINE | re.DOTALL)
+    for pattern in (
+        rf"`((?:{_WITH}|select\s)[^`]*)`",
+        rf"((?:\b{_WITH}|^[ \t]*select\s).*?)(?:\n\n|</\w+>|\Z)",
+        r"(\b(?-i:SELECT)\s.*?)(?:\n\n|</\w+>|\Z)",
+    )
+]
 
 
 async def sql(query: Query, llm: Llm) -> str | Answer:
@@ -31,7 +36,10 @@ async def sql(query: Query, llm: Llm) -> str | Answer:
         except QueryError as error:
             failure = str(error)
         again = f"That failed: {failure}. Reply with a corrected query only, in a ```sql block."
-        messages += [Message(role="assistant", content=reply), Message(role="user", content=again)]
+        messages += [
+            Message(role="assistant", content=reply or "(none)"),
+            Message(role="user", content=again),
+        ]
     return Answer(None, reason=f"the second query failed too: {failure}")
 
 
@@ -51,6 +59,5 @@ def _statement_in(reply: str) -> str | None:
     for block in reversed(_BLOCK.findall(reply)):
         if re.search(r"\bselect\b", block, re.IGNORECASE):
             return str(block).strip()
-    if start := _STATEMENT.search(reply):
-        return reply[start.start() :].partition("\n\n")[0].strip().strip("`")
-    return None
+    found = (pattern.search(reply) for pattern in _STATEMENTS)
+    return next((match[1].strip() for match in found if match), None)

@@ -11,6 +11,7 @@ from functools import lru_cache
 SPARE_BYTES = 200_000_000
 LONGEST_VALUE = 10_000_000
 MOST_VALUES, MOST_CHARACTERS = 1000, 100_000
+_QUOTED = re.compile(r"""'[^']*'|`[^`]*`|\[[^]]*]|--.*|"(?P<name>(?:[^"]|"")*)\"""")
 
 
 def _load(columns: list[str], rows: list[list[object]]) -> sqlite3.Connection:
@@ -74,6 +75,21 @@ def _first_statement(text: str) -> str:
     return next(filter(sqlite3.complete_statement, starts), text)
 
 
+def _with_strict_names(statement: str, rows: list[list[object]]) -> str:
+    """SQLite takes a misspelt "column" for text. That stays so only for a cell or a pattern."""
+    cells = {str(value).casefold() for row in rows for value in row}
+
+    def strict(quoted: re.Match[str]) -> str:
+        if quoted["name"] is None:
+            return quoted[0]
+        name = quoted["name"].replace('""', '"')
+        if not name or "%" in name or name.casefold() in cells:
+            return quoted[0]
+        return "`" + name.replace("`", "``") + "`"
+
+    return _QUOTED.sub(strict, statement)
+
+
 def _text(value: object) -> str:
     if isinstance(value, float):
         return format(Decimal(f"{value:.15g}"), "f")  # without the noise of binary fractions
@@ -88,7 +104,8 @@ def main() -> None:
     # Unlike a progress handler, this also ends one long step, such as a slow LIKE.
     faulthandler.dump_traceback_later(job["seconds"], exit=True)
     try:
-        json.dump({"values": _values(database, job["statement"])}, sys.stdout)
+        statement = _with_strict_names(job["statement"], job["rows"])
+        json.dump({"values": _values(database, statement)}, sys.stdout)
     except MemoryError:
         json.dump({"error": "it needs too much memory"}, sys.stdout)
     except (sqlite3.Error, sqlite3.Warning, ValueError) as error:

@@ -13,7 +13,8 @@ WHOLE_UP_TO_CHARACTERS = 4000
 ROWS_OF_A_LONG_TABLE, CHARACTERS_OF_THEIR_CELLS = 3, 300
 MOST_DIGITS = 15
 """A longer run of digits is a code, and would not survive as a floating-point number."""
-_DIGITS = re.compile(r"\s*[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?\s*")
+_DIGITS = re.compile(r"\s*[0-9]+\s*")
+_NOTES = re.compile(r"(?<=[0-9%])(?: ?(?:\[[^][]*\]|\([^()]*\)|[*†‡]))+$")
 _NO_VALUE = frozenset({"", "-", "--", "?", "n/a", "na", "nan", "null", "none"})
 
 
@@ -27,9 +28,13 @@ class SqlTable(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def sql_table(table: Table) -> SqlTable:
-    names = _column_names(table.columns)
-    texts = [[cell_text(row[at]) for row in table.rows] for at in range(len(names))]
-    types, columns = zip(*map(_typed, texts), strict=True)
+    typed = [
+        column
+        for at, heading in enumerate(table.columns)
+        for column in _typed(heading, [cell_text(row[at]) for row in table.rows])
+    ]
+    headings, types, columns = zip(*typed, strict=True)
+    names = _column_names(headings)
     quoted = (name.replace('"', '""') for name in names)
     declared = [f'"{name}" {kind}' for name, kind in zip(quoted, types, strict=True)]
     rows = list(zip(*columns, strict=True))
@@ -52,18 +57,19 @@ def _column_names(headings: Sequence[str]) -> tuple[str, ...]:
     return tuple(filter(None, names.values()))
 
 
-def _typed(texts: list[str]) -> tuple[str, Sequence[Value]]:
-    """A column that holds numbers and no codes is numeric. Its other cells stay text."""
-    numbers = list(map(_number, texts))
-    pairs = list(zip(texts, numbers, strict=True))
-    # SQLite itself would turn "007" or "1e5" into a number in a numeric column.
-    has_codes = any(number is None and _DIGITS.fullmatch(text) for text, number in pairs)
-    if has_codes or all(number is None for number in numbers):
-        return "TEXT", texts
-    return "NUMERIC", [
-        number if number is not None or normalize(text) in _NO_VALUE else text
-        for text, number in pairs
-    ]
+def _typed(heading: str, texts: list[str]) -> list[tuple[str, str, Sequence[Value]]]:
+    """A column of mostly numbers holds nothing else, since SQLite ranks any text above them all.
+
+    If that loses anything, a second column has the cells as they are written.
+    """
+    valued = [text for text in texts if normalize(text) not in _NO_VALUE]
+    numbers = [_number(_NOTES.sub("", text)) for text in texts]
+    others = [text for text in valued if _number(text) is None]
+    has_codes = any(map(_DIGITS.fullmatch, others))
+    if has_codes or 2 * sum(number is not None for number in numbers) <= len(valued):
+        return [(heading, "TEXT", texts)]
+    written = [(f"{heading} (text)", "TEXT", texts)] if others else []
+    return [(heading, "NUMERIC", numbers), *written]
 
 
 def _number(text: str) -> int | float | None:
