@@ -12,15 +12,17 @@ from transformers import AutoModelForSeq2SeqLM
 
 from inputs import examples
 from sidebyside import side_by_side
-from tabqa_bench import Context, Query, Table
+from tabqa_bench import Call, Context, Message, Query, Reply, Table
+from tabqa_bench.running.language.prompts import prompt_text
 from tabqa_plugins.llm.hf import HubModel
-from tabqa_plugins.llm.prompts import prompt
+from tabqa_plugins.llm.strategies import ANSWER_ONLY
 
 QUESTIONS = 12
 # Questions per table: the quick profile asks about 4, and the paper profile about 200.
 # An encoder reads table and question together, so for it the number makes no difference.
 CASES = {"HuggingFaceTB/SmolLM2-135M-Instruct": (4, QUESTIONS), "google/flan-t5-small": (4,)}
 PEER_BATCH = 6
+MAX_TOKENS = 64
 
 
 def rounds(per_table: int) -> Iterator[list[Query]]:
@@ -44,11 +46,25 @@ def load_peer(name: str) -> HFLM:
     return peer
 
 
+def prompts(queries: Sequence[Query]) -> list[str]:
+    """Those of the strategy `direct`."""
+    return [prompt_text(query, ANSWER_ONLY, None) for query in queries]
+
+
+def our_replies(model: HubModel, queries: Sequence[Query], max_tokens: int) -> list[str]:
+    settings = {"max_tokens": max_tokens, "temperature": 0.0}
+    calls = [Call([Message(role="user", content=text)], settings) for text in prompts(queries)]
+    replies = model.reply_batch(calls)
+    return [reply.text if isinstance(reply, Reply) else repr(reply) for reply in replies]
+
+
 def peer_replies(peer: HFLM, queries: Sequence[Query], max_tokens: int) -> list[str]:
-    texts = [prompt(query, "paper") for query in queries]
+    texts = prompts(queries)
     if peer.tokenizer.chat_template:
         texts = [peer.apply_chat_template([{"role": "user", "content": text}]) for text in texts]
     options = {"until": [], "do_sample": False, "max_gen_toks": max_tokens}
+    if peer.backend == "seq2seq":  # or the prompt's length is added to the limit
+        options["max_length"] = max_tokens + 1
     requests = [Instance("generate_until", {}, (text, options), 0) for text in texts]
     replies: list[str] = peer.generate_until(requests, disable_tqdm=True)
     return replies
@@ -56,12 +72,12 @@ def peer_replies(peer: HFLM, queries: Sequence[Query], max_tokens: int) -> list[
 
 def compare(name: str, model: HubModel, peer: HFLM, per_table: int) -> None:
     our_rounds, peer_rounds = rounds(per_table), rounds(per_table)
-    ours: list[str | None] = []
+    ours: list[str] = []
     theirs: list[str] = []
     side_by_side(
         f"Generation, {name}, {per_table} questions a table",
-        lambda: ours.extend(answer.raw for answer in model.predict(next(our_rounds))),
-        lambda: theirs.extend(peer_replies(peer, next(peer_rounds), model.answerer.limit)),
+        lambda: ours.extend(our_replies(model, next(our_rounds), MAX_TOKENS)),
+        lambda: theirs.extend(peer_replies(peer, next(peer_rounds), MAX_TOKENS)),
         peer_name="lm-eval",
         target=2,
         amount=QUESTIONS,
@@ -76,7 +92,7 @@ def main() -> None:
         model, peer = HubModel(name), load_peer(name)
         model.load(Context(0, "cpu", "fp32", "quick", Path(), Path(), lambda *_: None))
         warm_up = [Query("Who?", Table(("Name",), (("Ada",),)), "")]
-        model.predict(warm_up)
+        our_replies(model, warm_up, 2)
         peer_replies(peer, warm_up, 2)
         for per_table in cases:
             compare(name, model, peer, per_table)

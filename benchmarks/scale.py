@@ -8,9 +8,19 @@ from pathlib import Path
 import tabqa_bench
 from commands import measure
 
-SUITES = ("biotabqa", "lay", "negation", "long")
+# With the task that models are timed on.
+SUITES = {
+    "biotabqa": "3",
+    "lay": "3",
+    "negation": "n1",
+    "long": "3",
+    "instruct": "cells_1",
+    "reason": "one_50",
+}
+BASELINES = ("random", "first_row", "overlap")
+BASELINES_ONLY = ("instruct", "reason")
 MODELS: dict[str, dict[str, object]] = {
-    "overlap": {},
+    **{name: {} for name in BASELINES},
     "tfidf": {"examples": 200},
     "rowreader": {"examples": 200},
     "mtm": {"examples": 1},
@@ -65,9 +75,11 @@ def models(limit: int, folder: Path) -> None:
     print(f"{'':40}", *(f"{suite:>9}" for suite in SUITES))
     for model, options in MODELS.items():
         rates = []
-        # A long table does not fit T5, and takes the other language model minutes.
-        for suite in SUITES[:-1] if model.startswith("hf:") else SUITES:
-            task = "n1" if suite == "negation" else "3"
+        for suite, task in SUITES.items():
+            # A long table does not fit T5, and takes the other language model minutes.
+            too_long = suite == "long" and model.startswith("hf:")
+            if too_long or (suite in BASELINES_ONLY and model not in BASELINES):
+                continue
             (run,) = tabqa_bench.run(
                 model, suite=suite, task=task, limit=limit, options=options, cache=False, out=folder
             )
