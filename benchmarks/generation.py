@@ -8,13 +8,13 @@ from pathlib import Path
 import torch
 from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
+from tabqa_plugins.llm.prompts import prompt
 from transformers import AutoModelForSeq2SeqLM
 
 from inputs import examples
 from sidebyside import side_by_side
 from tabqa_bench import Context, Query, Table
 from tabqa_plugins.llm.hf import HubModel
-from tabqa_plugins.llm.prompts import prompt
 
 QUESTIONS = 12
 # Questions per table: the quick profile asks about 4, and the paper profile about 200.

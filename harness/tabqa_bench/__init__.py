@@ -1,5 +1,6 @@
 """A benchmark harness for table question answering. These names are the public API."""
 
+from tabqa_bench.cache.model_folders import cache_root
 from tabqa_bench.contracts.calls import UNANSWERED, Call, Ending, Message, Reply
 from tabqa_bench.contracts.errors import TabqaError, UsageError, unknown_name
 from tabqa_bench.contracts.extraction import extract_answer
@@ -26,7 +27,7 @@ from tabqa_bench.contracts.questions import (
     QuestionList,
     Task,
 )
-from tabqa_bench.contracts.suites import ALL, Corpus, Sources, Split, Suite
+from tabqa_bench.contracts.suites import ALL, Corpus, Part, Sources, Split, Suite
 from tabqa_bench.contracts.table_formats import TableFormat
 from tabqa_bench.contracts.tables import (
     DIAGNOSIS_COLUMNS,
@@ -38,6 +39,7 @@ from tabqa_bench.contracts.tables import (
     heading_path,
 )
 from tabqa_bench.contracts.text import normalize, printable
+from tabqa_bench.messages import progress, say
 from tabqa_bench.results.reading import Run, find_runs, read_run
 from tabqa_bench.results.records import CONSISTENCY, OBEDIENCE, Prediction, RunInfo, Tally
 from tabqa_bench.running.api import run
@@ -70,6 +72,7 @@ __all__ = [
     "Metric",
     "Model",
     "Number",
+    "Part",
     "Perturbation",
     "PerturbationContext",
     "Prediction",
@@ -93,6 +96,7 @@ __all__ = [
     "UsageError",
     "WholeRunMetric",
     "as_number",
+    "cache_root",
     "cell_text",
     "extract_answer",
     "find_runs",
@@ -100,8 +104,10 @@ __all__ = [
     "hookimpl",
     "normalize",
     "printable",
+    "progress",
     "read_jsonl",
     "read_run",
     "run",
+    "say",
     "unknown_name",
 ]

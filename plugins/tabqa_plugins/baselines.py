@@ -44,6 +44,18 @@ class FirstRow(Baseline):
         return (_row_name(query.table, 0) for query in queries)
 
 
+class Constant(Baseline):
+    """Always gives the same answer: constant:TEXT."""
+
+    reads = ()
+
+    def __init__(self, answer: str) -> None:
+        self._answer = answer
+
+    def predict(self, queries: Sequence[Query]) -> list[str]:
+        return [self._answer] * len(queries)
+
+
 class Overlap(Baseline):
     """Picks the row whose findings share the most words with the question."""
 
@@ -75,4 +87,4 @@ def _words_by_row(table: Table) -> list[set[str]]:
 
 @hookimpl
 def tabqa_models() -> dict[str, type[Model]]:
-    return {"random": RandomRow, "first_row": FirstRow, "overlap": Overlap}
+    return {"random": RandomRow, "first_row": FirstRow, "constant": Constant, "overlap": Overlap}

@@ -57,12 +57,15 @@ def export(out: Path | None, squad: Path | None, **values: Any) -> None:
     from tabqa_bench.questions.perturbing import with_control
     from tabqa_bench.questions.training import Training
 
-    for source in filter(None, (values[name] for name in ("data", "tables", "train_tables"))):
+    for source in filter(
+        None, (values[name] for name in ("data", "tables", "train_tables", "train_data"))
+    ):
         if source.resolve() in {path.resolve() for path in (out, squad) if path}:
             raise click.UsageError(f"{source} is an input; write to another file.")
     with _opened(out) as lines, open_registry(values["plugins"]) as registry:
         perturbations = with_control(registry, values["perturbations"])
-        questions = open_question_set(registry, options.selection_of(values))
+        selection = options.selection_of({**values, "needs_training": bool(squad)})
+        questions = open_question_set(registry, selection)
         for question in exported_questions(questions, perturbations, values["seed"]):
             lines.write(f"{strict_dumps(question)}\n")
         if squad:

@@ -119,7 +119,8 @@ question_options = _all(
     click.option("--tables", type=PATH, metavar="FILE", help="Test on your own tables."),
     click.option("--train-tables", type=PATH, metavar="FILE", help="Train on your own tables too."),
     click.option("--train-suite", metavar="NAME", help="Train on this suite, not the tested one."),
-    click.option("--data", type=PATH, help="The file or folder of a suite such as qa or wtq."),
+    click.option("--train-data", type=PATH, metavar="FILE", help="Train on your own questions."),
+    click.option("--data", type=PATH, help="Your questions for qa, or a local copy of a data set."),
     reading_options,
     plugin_option,
 )

@@ -13,7 +13,9 @@ from tabqa_bench.contracts.tables import Table
 CONTROL = "none"
 """Stands where a perturbation's name would, for the query as it is."""
 
-TableChange = Literal["row_order", "column_order", "list_order", "added_rows"]
+TableChange = Literal[
+    "row_order", "column_order", "list_order", "added_rows", "empty_rows", "transposition"
+]
 ROW_LOOKUP: tuple[TableChange, ...] = get_args(TableChange)
 """What keeps the answer of a question that picks a row by its content: every change."""
 

@@ -1,7 +1,7 @@
 """Questions, and the two kinds of task: one generates its questions, and one lists them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import isfinite
 from random import Random
@@ -67,6 +67,10 @@ class Question:
             object.__setattr__(
                 self, "metadata", {**counted, "negated": self.negated, **self.metadata}
             )
+
+
+KeepingRule = Callable[[Question, Table], tuple[TableChange, ...]]
+"""The changes to its table that keep one question's answer."""
 
 
 @dataclass(frozen=True)
@@ -143,7 +147,7 @@ class QuestionList:
     prompt: str = ""
     train: Sequence[tuple[str, Question]] = ()
     dev: Sequence[tuple[str, Question]] = ()
-    keeps_answers: tuple[TableChange, ...] | None = None
-    """As in `Task`."""
+    keeps_answers: tuple[TableChange, ...] | KeepingRule | None = None
+    """As in `Task`, or a rule that says it for each question."""
     paraphrases: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """As in `Task`."""

@@ -11,6 +11,7 @@ from tabqa_bench.contracts.questions import QuestionList, Task
 from tabqa_bench.contracts.tables import Table
 
 Average = Literal["tasks", "questions"]
+Part = Literal["train", "dev", "test"]
 ALL = "all"
 """Every task together, and the one group of a suite that has no split."""
 
@@ -39,6 +40,8 @@ class Sources:
     encoding: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """`--column ROLE=NAME`, by role."""
+    parts: tuple[Part, ...] = ("train", "dev", "test")
+    """Those that are in use. A suite may leave out the others, and need not have their files."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,9 @@ class Suite(ABC):
 
     takes: tuple[str, ...] = ()
     """The fields of `Sources` that it reads. The harness refuses the others."""
+
+    size: str | None = None
+    """For `list suites`, such as "4,344 test questions"."""
 
     # Stored with every run.
     revision: str | None = None

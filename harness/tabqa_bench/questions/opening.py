@@ -1,6 +1,6 @@
 """From the user's selection to question sets. What cannot be asked is refused here."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import get_args
 
 from tabqa_bench.contracts.errors import TabqaError, UsageError, blame, unknown_name
@@ -10,6 +10,9 @@ from tabqa_bench.loading.registry import Registry
 from tabqa_bench.messages import say
 from tabqa_bench.questions.question_set import QuestionSet
 from tabqa_bench.questions.selection import DEFAULT_SPLIT, Selection
+
+USERS_QUESTIONS = "qa"
+"""The suite that reads the file of `--train-data`."""
 
 
 def open_question_sets(registry: Registry, selection: Selection) -> list[QuestionSet]:
@@ -39,22 +42,24 @@ def load_corpora(registry: Registry, selection: Selection) -> dict[str, Corpus]:
     """By suite. Of several suites, a file goes to each that takes it."""
     takes = {name: registry.get("suite", name).takes for name in selection.suites}
     given = {each.name: getattr(selection.sources, each.name) for each in fields(Sources)}
+    del given["parts"]
     for source, value in given.items():
-        if value and not any(source in taken for taken in takes.values()):
+        is_for_training = source == "encoding" and selection.train_data
+        if value and not (is_for_training or any(source in taken for taken in takes.values())):
             option = source.replace("_", "-").replace("columns", "column")
             raise UsageError(f"The suite {' or '.join(map(repr, takes))} does not take --{option}.")
-    return {
-        name: _load(registry, name, Sources(**{k: v for k, v in given.items() if k in taken}))
-        for name, taken in takes.items()
-    }
+    corpora = {}
+    for name, taken in takes.items():
+        own = {source: value for source, value in given.items() if source in taken}
+        corpora[name] = _load(registry, name, Sources(**own, parts=selection.parts))
+    return corpora
 
 
 def splits_of(
     registry: Registry, selection: Selection, name: str, corpus: Corpus
 ) -> list[QuestionSet]:
     """A suite's question sets, each with what it trains on."""
-    trained_name = selection.train_suite or name
-    trained = corpus if trained_name == name else _load(registry, trained_name, Sources())
+    trained_name, trained = _training_source(registry, selection, name, corpus)
     question_sets: dict[tuple[str | None, ...], QuestionSet] = {}
     for split in selection.splits:
         questions = _on_split(registry, selection, name, corpus, split)
@@ -64,6 +69,25 @@ def splits_of(
     for questions in question_sets.values():
         _check(questions)
     return list(question_sets.values())
+
+
+def _training_source(
+    registry: Registry, selection: Selection, name: str, corpus: Corpus
+) -> tuple[str, Corpus]:
+    """The suite to train on, and its corpus."""
+    if selection.train_data:
+        sources = Sources(selection.train_data, encoding=selection.sources.encoding)
+        read = _load(registry, USERS_QUESTIONS, sources)
+        for note in read.notes:
+            say(note)
+        written = {n: replace(task, train=task.questions) for n, task in read.written.items()}
+        return USERS_QUESTIONS, replace(read, train=read.test, written=written)
+    if selection.train_suite in (None, name):
+        return name, corpus
+    other, data = selection.train_suite or "", selection.sources.data
+    # A folder of several data sets has one for each, under its name.
+    has_it = data and "data" in registry.get("suite", other).takes and (data / other).is_dir()
+    return other, _load(registry, other, Sources(data if has_it else None, parts=("train",)))
 
 
 def _load(registry: Registry, name: str, sources: Sources) -> Corpus:

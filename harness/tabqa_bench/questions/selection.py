@@ -1,10 +1,11 @@
 """Which questions the user asks for."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from tabqa_bench.contracts.errors import UsageError, unknown_name
 from tabqa_bench.contracts.models import DEFAULT_PROFILE
-from tabqa_bench.contracts.suites import Sources
+from tabqa_bench.contracts.suites import Part, Sources
 
 PROFILE_LIMITS = {"quick": 20, "paper": 1000}
 """The test questions of each generated task."""
@@ -25,6 +26,10 @@ class Selection:
     sources: Sources = field(default_factory=Sources)
     train_suite: str | None = None
     """A suite to train on, in place of the one that is tested."""
+    train_data: Path | None = None
+    """A file of questions and answers to train on, likewise."""
+    needs_training: bool = False
+    """Whether any training examples will be drawn."""
 
     def __post_init__(self) -> None:
         if self.profile not in PROFILE_LIMITS:
@@ -33,5 +38,20 @@ class Selection:
             raise UsageError(f"--limit must be at least 1, and at most {LARGEST_LIMIT:,}.")
         if self.dev and self.sources.tables:
             raise UsageError("--dev and --tables both choose the tables to test on. Give one.")
-        if self.train_suite and self.sources.train_tables:
-            raise UsageError("--train-suite and --train-tables both choose the training. Give one.")
+        trainings = {
+            "--train-suite": self.train_suite,
+            "--train-tables": self.sources.train_tables,
+            "--train-data": self.train_data,
+        }
+        given = [option for option, value in trainings.items() if value]
+        if len(given) > 1:
+            raise UsageError(f"{given[0]} and {given[1]} both choose the training. Give one.")
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """Those of the tested suites that are in use."""
+        tested: Part = "dev" if self.dev else "test"
+        trains_here = self.needs_training and not self.train_data
+        if trains_here and self.train_suite in (None, *self.suites):
+            return "train", tested
+        return (tested,)

@@ -154,7 +154,7 @@ class RunInfo:
     training_suite: str | None = None
     """Unless the model was trained on the suite that it is tested on, or not at all."""
     training_file: str | None = None
-    """The name of `--train-tables`, if the model was trained on it."""
+    """The name of `--train-tables` or `--train-data`, if the model was trained on it."""
 
     suite: str
     suite_revision: str | None = None

@@ -32,6 +32,7 @@ def run(
     data: File | None = None,
     tables: File | None = None,
     train_tables: File | None = None,
+    train_data: File | None = None,
     encoding: str | None = None,
     column: Mapping[str, str] | None = None,
     device: str = Setup.device,
@@ -61,6 +62,7 @@ def run(
         dev=dev,
         sources=Sources(_path(data), _path(tables), _path(train_tables), encoding, column or {}),
         train_suite=train_suite,
+        train_data=_path(train_data),
     )
     request = Request(
         models=_texts(model),

@@ -1,6 +1,7 @@
 """From a request to jobs. Whatever can be refused is refused here, before any work starts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 from tabqa_bench.cache.reuse import Cache
@@ -51,13 +52,19 @@ def _jobs(
     if in_training:
         registry.provider("perturbation", in_training)
     learners = [spec for spec in specs if isinstance(spec.sample, Trainable) or _has_shots(spec)]
-    for option, value in (("perturb", in_training), ("suite", request.selection.train_suite)):
+    selection = replace(request.selection, needs_training=bool(learners))
+    trainings = {
+        "perturb": in_training,
+        "suite": selection.train_suite,
+        "data": selection.train_data,
+    }
+    for option, value in trainings.items():
         if value and not learners:
             raise UsageError(
                 f"--train-{option} needs a model that trains or has shots; "
                 f"{specs[0].label} does not."
             )
-    question_sets = open_question_sets(registry, request.selection)
+    question_sets = open_question_sets(registry, selection)
     for questions in question_sets:
         scorer_for(questions)
         if request.perturbations:

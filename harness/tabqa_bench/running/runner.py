@@ -179,9 +179,9 @@ def _model_fields(job: Job, command: list[str] | None) -> dict[str, Any]:
         fields["profile"] = spec.profile
     if sources:
         source = job.questions.trains_on
-        file = (
-            source.selection.sources.train_tables if "train_tables" in source.suite.takes else None
-        )
+        file = source.selection.train_data
+        if "train_tables" in source.suite.takes:
+            file = source.selection.sources.train_tables
         split = f", split {source.split_name}" if source.split_name else ""
         fields |= {
             "train_perturbation": job.train_perturbation,

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from hypothesis import given
 from hypothesis import strategies as st
+from tabqa_bench.cache.answer_store import AnswerStore, TimedAnswer
 
 from tabqa_bench import Answer, Query, Table
-from tabqa_bench.cache.answer_store import AnswerStore, TimedAnswer
 from tabqa_bench.cache.keys import query_key
 from tabqa_bench.contracts.queries import QUERY_FIELDS
 
