@@ -23,7 +23,7 @@ from tabqa_bench.messages import say
 @click.option("--split", multiple=True, help="Show only this split. Repeatable.")
 @click.option("--profile", multiple=True, help="Show only this profile. Repeatable.")
 @click.option("--metric", multiple=True, help="Add columns for a metric, such as f1. Repeatable.")
-@click.option("--paper", is_flag=True, help="Put the paper's own figures beside the results.")
+@click.option("--paper", is_flag=True, help="Put published scores beside the results, unranked.")
 @click.option("--no-reference", is_flag=True, help="Leave out the reference runs.")
 @click.option(
     "--report",
@@ -54,7 +54,7 @@ def leaderboard(
       tabqa-bench leaderboard --format html > leaderboard.html
     """
     from tabqa_leaderboards.analysis import sources, views
-    from tabqa_leaderboards.paper.beside import BesideThePaper
+    from tabqa_leaderboards.paper.by_suite import BesideEachSuite
     from tabqa_leaderboards.paper.grid import in_grid
 
     boards = sources.gather(
@@ -63,7 +63,7 @@ def leaderboard(
     if report:
         write_paper_report([run for b in boards for row in b.rows for run in row.runs], report)
         return
-    tables = views.leaderboard(boards, by, metric, BesideThePaper() if paper else None)
+    tables = views.leaderboard(boards, by, metric, BesideEachSuite() if paper else None)
     if output_format == "html":
         from tabqa_leaderboards.render.page import render
 

@@ -1,1 +1,1 @@
-"""BioTabQA's tables, figures and findings."""
+"""BioTabQA's tables, figures and findings, and the scores published for other data sets."""

@@ -33,9 +33,9 @@ class Published:
     """Each method gives an empty cell where the paper has no figure."""
 
     def __init__(self) -> None:
-        self._tasks = {row["task"]: row for row in _read("table3.csv")}
-        self._means = {(row["split"], row["group"]): row for row in _read("means.csv")}
-        self._perturbed = {row["task"]: row for row in _read("table5.csv")}
+        self._tasks = {row["task"]: row for row in read_data("table3.csv")}
+        self._means = {(row["split"], row["group"]): row for row in read_data("means.csv")}
+        self._perturbed = {row["task"]: row for row in read_data("table5.csv")}
 
     def task(self, model: str, split: str, task: str) -> SheetCell:
         key = model if model == "stm" else f"split{split}_{model}"
@@ -71,7 +71,7 @@ class Published:
 
 def printed_statistics(split: str) -> tuple[str, dict[str, dict[str, float]]]:
     """The number of the table that describes the split, and its figures by part and name."""
-    rows = [row for row in _read("statistics.csv") if row["split"] == split]
+    rows = [row for row in read_data("statistics.csv") if row["split"] == split]
     return rows[0]["table"], {
         row["part"]: {name: float(row[name]) for name in list(row)[3:]} for row in rows
     }
@@ -91,7 +91,7 @@ def is_whole(group: str, tasks: Sized) -> bool:
     return len(tasks) == GROUP_SIZES.get(group)
 
 
-def _read(name: str) -> list[dict[str, str]]:
+def read_data(name: str) -> list[dict[str, str]]:
     with (Path(__file__).parent / "data" / name).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
