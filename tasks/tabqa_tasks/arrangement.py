@@ -13,7 +13,8 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 
 _PLACE = _any_of(
-    r"first last final second third fourth fifth sixth seventh eighth ninth tenth \d+(?:st|nd|rd|th) "
+    r"first last final second third fourth fifth sixth seventh eighth ninth tenth "
+    r"\d+(?:st|nd|rd|th) "
     r"next previous\w* prior preced\w+ follow\w* succe(?:ed\w*|ssors?|ssive\w*) predecessors? "
     r"subsequent\w* before after\w* above below beneath under\w* ahead behind top\w* bottom\w* "
     r"between middle beside adjacent consecutive\w* straight streaks? running rows? order\w* "

@@ -16,6 +16,8 @@ from tabqa_bench.cache.provenance import Provenance, add_provenance, read_proven
 from tabqa_bench.cache.stores import Store, TimedAnswer, TimedReply
 from tabqa_bench.messages import say
 
+_LEFT_OUT = ".tabqa-left-out.json"
+
 
 @dataclass(frozen=True)
 class CacheEntry:
@@ -94,6 +96,18 @@ class CacheEntry:
         except (OSError, ValueError, KeyError, TypeError):
             return None
         return seconds if self.checkpoint.is_dir() else None
+
+    def note_left_out(self, count: int, why: str) -> None:
+        """Of a fit's examples. It goes into the draft, and so wherever the checkpoint goes."""
+        (self.draft / _LEFT_OUT).write_text(json.dumps([int(count), str(why)]))
+
+    def left_out(self) -> tuple[int, str]:
+        """How many examples the checkpoint was not trained on, and why."""
+        try:
+            count, why = json.loads((self.checkpoint / _LEFT_OUT).read_bytes())
+            return int(count), str(why)
+        except (OSError, ValueError, TypeError):
+            return 0, ""
 
     def drop_if_damaged(self) -> bool:
         """Forget a checkpoint that is not intact, and say whether it was so."""

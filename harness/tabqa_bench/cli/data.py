@@ -52,9 +52,9 @@ def export(out: Path | None, squad: Path | None, **values: Any) -> None:
       tabqa-bench data export --profile paper --out questions.jsonl --squad train.json
     """
     from tabqa_bench.loading.registry import open_registry
+    from tabqa_bench.questions.choosing_perturbations import perturbations_for
     from tabqa_bench.questions.export import exported_questions, squad_document
     from tabqa_bench.questions.opening import open_question_set
-    from tabqa_bench.questions.perturbing import with_control
     from tabqa_bench.questions.training import Training
 
     for source in filter(
@@ -63,9 +63,9 @@ def export(out: Path | None, squad: Path | None, **values: Any) -> None:
         if source.resolve() in {path.resolve() for path in (out, squad) if path}:
             raise click.UsageError(f"{source} is an input; write to another file.")
     with _opened(out) as lines, open_registry(values["plugins"]) as registry:
-        perturbations = with_control(registry, values["perturbations"])
         selection = options.selection_of({**values, "needs_training": bool(squad)})
         questions = open_question_set(registry, selection)
+        perturbations = perturbations_for(questions, values["perturbations"], values["seed"])
         for question in exported_questions(questions, perturbations, values["seed"]):
             lines.write(f"{strict_dumps(question)}\n")
         if squad:

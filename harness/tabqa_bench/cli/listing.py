@@ -10,7 +10,7 @@ from tabqa_bench.cli import options
 from tabqa_bench.cli.commands import Command
 from tabqa_bench.cli.output import print_table
 from tabqa_bench.contracts.errors import unknown_name
-from tabqa_bench.contracts.suites import Split
+from tabqa_bench.contracts.suites import Split, Suite
 
 
 @click.command("list", cls=Command)
@@ -45,5 +45,10 @@ def _description(thing: Any) -> str:
     if isinstance(thing, Split):
         return f"Trains on {len(thing.train)} tasks; cross tasks: {', '.join(thing.cross)}"
     summary = inspect.cleandoc(thing.__doc__ or "").partition("\n")[0]
+    if isinstance(thing, Suite):
+        facts = {"Size": thing.size, "Licence": thing.licence, "Cite": thing.citation}
+        return " ".join([summary, *(f"{name}: {text}." for name, text in facts.items() if text)])
+    if group := getattr(thing, "group", None):
+        return f"{summary} Group: {group}."
     names = option_names(thing) if isinstance(thing, type) else []
     return f"{summary} -M: {', '.join(names)}" if names else summary

@@ -52,7 +52,7 @@ perturb_option = click.option(
     "perturbations",
     multiple=True,
     metavar="NAME",
-    help="Also ask every question under this perturbation. Repeatable.",
+    help="Also ask under this perturbation, or group: paper, formats or layout. Repeatable.",
 )
 seeds_option = click.option(
     "--seed",

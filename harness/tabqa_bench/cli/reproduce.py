@@ -41,14 +41,13 @@ def reproduce(**values: Any) -> None:
     from tabqa_bench.results.reading import REPORT_FOLDER
     from tabqa_bench.results.run_folder import check_writable
     from tabqa_bench.running.runner import run_requests
-    from tabqa_leaderboards.analysis.naming import PAPER_PERTURBATIONS
     from tabqa_leaderboards.paper.published import MODELS, SPLITS
 
     if len(set(values["suites"])) > 1:
         raise click.UsageError("Give one --suite here.")
     plain = options.request_of({**values, "models": tuple(MODELS), "splits": SPLITS[1:]})
     first = replace(plain.selection, splits=SPLITS[:1])
-    requests = [replace(plain, selection=first, perturbations=PAPER_PERTURBATIONS), plain]
+    requests = [replace(plain, selection=first, perturbations=("paper",)), plain]
     setup = options.setup_of(values)
     if values["dry_run"]:
         print_plan(requests, setup)

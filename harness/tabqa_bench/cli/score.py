@@ -31,8 +31,8 @@ def score(file: Path, name: str | None, **values: Any) -> None:
       tabqa-bench score predictions.jsonl --split 2 --name my_model
     """
     from tabqa_bench.loading.registry import open_registry
+    from tabqa_bench.questions.choosing_perturbations import perturbations_for
     from tabqa_bench.questions.opening import open_question_set
-    from tabqa_bench.questions.perturbing import with_control
     from tabqa_bench.results.external import score_again, score_file
     from tabqa_bench.results.reading import read_run
     from tabqa_bench.results.run_folder import check_writable
@@ -49,10 +49,10 @@ def score(file: Path, name: str | None, **values: Any) -> None:
         raise click.UsageError("Give the model a name with --name.")
     with open_registry(values["plugins"]) as registry:
         if name:
-            perturbations = with_control(registry, values["perturbations"])
             questions = open_question_set(registry, options.selection_of(values))
             check_writable(out)
             seed = values["seed"]
+            perturbations = perturbations_for(questions, values["perturbations"], seed)
             run = score_file(file, name, questions, perturbations, seed, out, command_line())
         else:
             stored = read_run(file)

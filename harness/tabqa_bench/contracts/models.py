@@ -1,7 +1,7 @@
 """The classes that a model plugin extends."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -39,6 +39,8 @@ class Context:
     scratch: Path
     """A folder that outlives an interrupted `fit`, for the state to resume from."""
     progress: Progress
+    left_out: Callable[[int, str], None] = lambda count, why: None
+    """For `fit` to say how many of its examples it cannot learn from, and why."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,10 @@ ROW_LOOKUP: tuple[TableChange, ...] = get_args(TableChange)
 """What keeps the answer of a question that picks a row by its content: every change."""
 
 
+class CouldChangeAnswer(UsageError):
+    """Refuses a whole task, or leaves out one question if its task decides question by question."""
+
+
 @dataclass(frozen=True)
 class PerturbationContext:
     """What a perturbation may draw on."""
@@ -48,10 +52,12 @@ class PerturbationContext:
     def require(self, change: TableChange) -> None:
         """Refuse a change that could alter the answer."""
         if change not in self.keeps_answers:
-            raise UsageError(
+            raise CouldChangeAnswer(
                 "it could change the answers, which may depend on how the table is arranged. If "
                 f"they do not, the task or its suite can say so with {change!r} in `keeps_answers`."
             )
 
 
 Perturbation = Callable[[Query, PerturbationContext], Query]
+"""A third parameter, with a default, takes what follows a colon, as in `pad_rows:100`. The
+attribute `group` puts it into a group, such as `layout`."""

@@ -73,8 +73,8 @@ def convert_options(model: type, argument: str, options: Mapping[str, str]) -> d
             raise UsageError(f"it needs its {name}, {colon}as -M {name}=VALUE.")
     values = {}
     for name, text in texts.items():
-        kind = _declared_type(model, parameters[name]) if name in parameters else str
-        values[name] = _convert(name, text, kind)
+        kind = declared_type(model, parameters[name]) if name in parameters else str
+        values[name] = convert_text(name, text, kind)
     refuse_secrets(values)
     return values
 
@@ -95,7 +95,7 @@ def refuse_secrets(values: Mapping[str, object]) -> None:
             )
 
 
-def _declared_type(model: Any, parameter: inspect.Parameter) -> Any:
+def declared_type(model: Any, parameter: inspect.Parameter) -> Any:
     if parameter.annotation is parameter.empty:
         has_type = isinstance(parameter.default, bool | int | float)
         return type(parameter.default) if has_type else str
@@ -105,7 +105,7 @@ def _declared_type(model: Any, parameter: inspect.Parameter) -> Any:
     return parameter.annotation
 
 
-def _convert(name: str, text: str, kind: Any) -> Any:
+def convert_text(name: str, text: str, kind: Any) -> Any:
     kinds = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
     if NoneType in kinds and text.lower() == "none":
         return None

@@ -1,7 +1,7 @@
 """Drawing a task's questions. Generated and written tasks offer the same methods."""
 
 import heapq
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -119,13 +119,13 @@ class WrittenQuestions:
         questions = self._checked(self.task.dev if dev else self.task.questions, tables)
         if limit is None:
             return questions
-        turns: Counter[str] = Counter()
 
-        def turn(drawn: tuple[str, Together]) -> tuple[int, str]:
-            turns[drawn[0]] += 1
-            return turns[drawn[0]], short_hash(drawn[0])
+        def lot(drawn: tuple[str, Together]) -> str:
+            """Every question has the same chance: a file's order often says what its answer is."""
+            table_id, (question,) = drawn
+            return short_hash(f"{table_id} {question.id} {question.text}")
 
-        return iter(heapq.nsmallest(limit, questions, key=turn))
+        return iter(heapq.nsmallest(limit, questions, key=lot))
 
     def training(self, tables: Tables, seed: int) -> Drawn:
         rng = Random(f"train {seed} {self.name}")

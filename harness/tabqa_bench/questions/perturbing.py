@@ -2,16 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from inspect import signature
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from tabqa_bench.contracts.errors import TabqaError, blamed
+from tabqa_bench.contracts.errors import TabqaError, UsageError, blame, blamed
 from tabqa_bench.contracts.instructions import Instruction
-from tabqa_bench.contracts.perturbations import CONTROL, PerturbationContext
+from tabqa_bench.contracts.perturbations import (
+    CONTROL,
+    CouldChangeAnswer,
+    Perturbation,
+    PerturbationContext,
+)
 from tabqa_bench.contracts.queries import Query
 from tabqa_bench.contracts.table_formats import TABLE_WRITERS
 from tabqa_bench.contracts.tables import Table
+from tabqa_bench.loading.options import convert_text, declared_type
 from tabqa_bench.loading.registry import Registry
 from tabqa_bench.questions.question_set import Item, QuestionSet
 
@@ -24,12 +31,18 @@ class Asked(NamedTuple):
     query: Query
 
 
-def with_control(registry: Registry, perturbations: Sequence[str]) -> tuple[str, ...]:
-    """The control, then these perturbations in an order that does not depend on the call's."""
-    wanted = set(perturbations) - {CONTROL}
-    for name in wanted:
-        registry.provider("perturbation", name)
-    return (CONTROL, *(name for name in registry.names("perturbation") if name in wanted))
+def perturbation_named(registry: Registry, name: str) -> Perturbation:
+    """With its argument, if the name has one after a colon."""
+    if name in registry.names("perturbation") or ":" not in name:
+        return cast(Perturbation, registry.get("perturbation", name))
+    bare, _, text = name.partition(":")
+    function = registry.get("perturbation", bare)
+    further = list(signature(function, eval_str=True).parameters.values())[2:]
+    with blame(f"Perturbation {bare}"):
+        if not further:
+            raise UsageError(f"it takes nothing after a colon, but got {text!r}.")
+        value = convert_text(further[0].name, text, declared_type(function, further[0]))
+    return partial(function, **{further[0].name: value})
 
 
 def perturbed(
@@ -40,13 +53,14 @@ def perturbed(
     *,
     training: bool = False,
 ) -> Iterator[Asked]:
-    """Each item under each perturbation."""
+    """Each item under each perturbation that keeps its answer. In training, none is left out."""
     corpus = questions.corpus
     # Under --dev, not even a borrowed row comes from a test table.
     tables = tuple((corpus.train if training else {**corpus.dev, **questions.tables}).values())
-    functions = {n: questions.registry.get("perturbation", n) for n in names if n != CONTROL}
+    functions = {n: perturbation_named(questions.registry, n) for n in names if n != CONTROL}
     keeps_answers = cache(questions.keeps_answers)
     for item in items:
+        keeps = None
         for name in names:
             if name == CONTROL:
                 yield Asked(item, name, item.query)
@@ -55,12 +69,18 @@ def perturbed(
             parts = None
             if item.question.instruction is None:
                 parts = questions.instructions(item.task).of(item.question)
-            rivals, keeps = questions.rivals(item), keeps_answers(item.task)
-            context = PerturbationContext(rng, rivals, tables, keeps, parts)
+            rule = keeps_answers(item.task)
             try:
+                if keeps is None:
+                    keeps = rule(item.question, item.query.table) if callable(rule) else rule
+                context = PerturbationContext(rng, questions.rivals(item), tables, keeps, parts)
                 query = _checked(functions[name](item.query, context))
             except (Exception, SystemExit) as error:
-                raise blamed(f"Perturbation {name}, on task {item.task}", error) from error
+                if not (isinstance(error, CouldChangeAnswer) and callable(rule)):
+                    raise blamed(f"Perturbation {name}, on task {item.task}", error) from error
+                if not training:
+                    continue
+                query = item.query
             yield Asked(item, name, query)
 
 

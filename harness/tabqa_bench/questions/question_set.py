@@ -10,7 +10,7 @@ from tabqa_bench.contracts.errors import UsageError, unknown_name
 from tabqa_bench.contracts.instructions import Instruction
 from tabqa_bench.contracts.perturbations import ROW_LOOKUP, TableChange
 from tabqa_bench.contracts.queries import Query
-from tabqa_bench.contracts.questions import Question
+from tabqa_bench.contracts.questions import KeepingRule, Question
 from tabqa_bench.contracts.suites import ALL, Corpus, Split, Suite
 from tabqa_bench.contracts.text import short_hash, texts_of
 from tabqa_bench.loading.registry import Registry
@@ -160,9 +160,11 @@ class QuestionSet:
         tables = self.corpus.train
         return self._items(task, self.task(task).training(tables, seed), tables)
 
-    def keeps_answers(self, task: str) -> tuple[TableChange, ...]:
+    def keeps_answers(self, task: str) -> tuple[TableChange, ...] | KeepingRule:
         """The changes to a table that the task, or else its own suite, has declared harmless."""
         declared = self.task(task).task.keeps_answers
+        if callable(declared):
+            return declared
         if declared is None:
             declared = self.corpus.keeps_answers if task in self.own_tasks else ()
         for change in set(texts_of(declared)).difference(ROW_LOOKUP):

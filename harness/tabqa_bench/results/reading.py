@@ -140,7 +140,7 @@ def _check_whole(run: Run) -> None:
     datetime.fromisoformat(info.created)
     if info.metric not in info.metric_fingerprints:
         raise ValueError(f"its metric {info.metric!r} has no fingerprint.")
-    for tally in tallies:
+    for tally in (*tallies, *(each.control for each in tallies if each.control)):
         columns: tuple[Sized, ...] = (
             tally.asked,
             tally.correct,

@@ -105,6 +105,15 @@ class Pooled:
 
 
 @dataclass(frozen=True)
+class Pairs:
+    """How a task's answers under a perturbation compare with the control's."""
+
+    changed: Count
+    right_before: Count
+    right_both: Count
+
+
+@dataclass(frozen=True)
 class Tally:
     """A line of `scores.jsonl`: one task under one perturbation, counted table by table."""
 
@@ -128,6 +137,10 @@ class Tally:
     """By group, and for `all`, if the suite averages over questions and has a whole-run metric."""
     unanswered: dict[str, Count] = field(default_factory=dict)
     """How many questions have no answer, for each of the reasons in `UNANSWERED`."""
+    pairs: Pairs | None = None
+    """`None` for the control."""
+    control: "Tally | None" = None
+    """The control on the same questions, if the perturbation left any of the run's out."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -196,6 +209,8 @@ class RunInfo:
     correct: Count
     errors: Count
     training_examples: Count = 0
+    examples_left_out: Count = 0
+    """Those of them that the model said it could not learn from."""
     train_seconds: Amount | None = None
     """`None` if nothing is trained. Cached work reports the time that it first took."""
     questions_per_second: Amount | None = None

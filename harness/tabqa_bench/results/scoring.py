@@ -2,45 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any
 
 from tabqa_bench.cache.metric_keys import metric_fingerprint
-from tabqa_bench.contracts.calls import UNANSWERED
 from tabqa_bench.contracts.errors import TabqaError
+from tabqa_bench.contracts.perturbations import CONTROL
 from tabqa_bench.contracts.suites import ALL, Average
 from tabqa_bench.contracts.tables import Table
 from tabqa_bench.contracts.text import short_hash
 from tabqa_bench.loading.registry import Registry
+from tabqa_bench.results.counting import PairCount, TaskCount, Values
 from tabqa_bench.results.metrics import CheckedMetric, Value
-from tabqa_bench.results.records import CONSISTENCY, OBEDIENCE, Pooled, Prediction, Tally
+from tabqa_bench.results.records import Pairs, Pooled, Prediction, Tally
 
 MOST_REMEMBERED = 1 << 14
-Values = tuple[Value, ...]
-"""One question's, by metric."""
-
-
-@dataclass
-class _TaskCount:
-    task: str
-    group: str
-    by_table: defaultdict[str, Counter[Value]] = field(default_factory=lambda: defaultdict(Counter))
-    """How many questions have each value of the ranking metric."""
-    correct: Counter[str] = field(default_factory=Counter)
-    values: Counter[Values] = field(default_factory=Counter)
-    errors: int = 0
-    unanswered: Counter[str] = field(default_factory=Counter)
-    wholly_right: dict[str, bool] = field(default_factory=dict)
-    """By contrast set."""
-    obeyed: Counter[bool] = field(default_factory=Counter)
-
-    def contrasts(self) -> dict[str, float]:
-        """What only contrast sets can show."""
-        counts = {CONSISTENCY: Counter(self.wholly_right.values()), OBEDIENCE: self.obeyed}
-        return {name: round(n[True] / n.total(), 6) for name, n in counts.items() if n}
-
-    def cells(self) -> list[Counter[Value]]:
-        return [self.by_table[table] for table in sorted(self.by_table)]
 
 
 class Scorer:
@@ -57,52 +33,62 @@ class Scorer:
         self._registry = registry
         self._pools = average == "questions" and any(m.is_whole_run for m in self._metrics)
         self._remembered: dict[tuple[object, ...], tuple[Values, bool, float]] = {}
-        self._counts: defaultdict[str, dict[str, _TaskCount]] = defaultdict(dict)
+        self._counts: defaultdict[str, dict[str, TaskCount]] = defaultdict(dict)
+        self._paired_controls: defaultdict[str, dict[str, TaskCount]] = defaultdict(dict)
+        """By perturbation, the control's counts on the questions that were asked under it."""
+        self._control: tuple[Prediction, Values] | None = None
 
     def add(self, record: Prediction, table: Table) -> None:
-        """Set the record's `correct` and `score`, and count it."""
-        answers = record.get("answers") or [record["answer"]]
+        """Set the record's `correct` and `score`, and count it. A control comes first."""
+        answers, perturbation = record.get("answers") or [record["answer"]], record["perturbation"]
         values, record["correct"], record["score"] = self._judge(record, answers, table)
-        counts = self._counts[record["perturbation"]]
-        if (count := counts.get(record["task"])) is None:
-            count = counts[record["task"]] = _TaskCount(record["task"], record["group"])
-        count.by_table[record["table"]][values[0]] += 1
-        if record["correct"]:
-            count.correct[record["table"]] += 1
-        count.values[values] += 1
-        if "error" in record:
-            count.errors += 1
-        elif "reason" in record and record["prediction"] is None:
-            why = record["reason"].partition(":")[0]
-            if why in UNANSWERED:
-                count.unanswered[why] += 1
-        if name := record.get("contrast_set"):
-            count.wholly_right[name] = count.wholly_right.get(name, True) and record["correct"]
+        count = _count_in(self._counts[perturbation], record)
+        count.add(record, values)
         if swapped := record.get("swapped_answers"):
             count.obeyed[self._judge(record, swapped, table)[1]] += 1
+        if perturbation == CONTROL:
+            self._control = record, values
+        elif self._control and self._control[0]["id"] == record["id"]:
+            count.pairs = count.pairs or PairCount()
+            count.pairs.add(self._control[0], record)
+            _count_in(self._paired_controls[perturbation], record).add(*self._control)
 
     def tallies(self, trained_tasks: Set[str]) -> list[Tally]:
         """The counts so far."""
         tallies = []
         for perturbation, counts in self._counts.items():
-            pooled = self._pooled(list(counts.values())) if self._pools and len(counts) > 1 else {}
-            for task, count in counts.items():
-                tables, cells = sorted(count.by_table), count.cells()
-                tally = Tally(
-                    perturbation=perturbation,
-                    task=task,
-                    group=count.group,
-                    seen=task in trained_tasks,
-                    tables=list(map(short_hash, tables)),
-                    asked=[cell.total() for cell in cells],
-                    correct=[count.correct[table] for table in tables],
-                    errors=count.errors,
-                    metrics=count.contrasts() | _overall(self._metrics, count.values),
-                    scores=_rounded(self.ranking.sums(cells)),
-                    pooled=pooled.get(task, {}),
-                    unanswered=dict(sorted(count.unanswered.items())),
+            own = self._tallies(perturbation, counts, trained_tasks)
+            if _questions(counts) < _questions(self._counts[CONTROL]):
+                controls = self._tallies(
+                    CONTROL, self._paired_controls[perturbation], trained_tasks
                 )
-                tallies.append(tally)
+                own = [replace(t, control=c) for t, c in zip(own, controls, strict=True)]
+            tallies += own
+        return tallies
+
+    def _tallies(
+        self, perturbation: str, counts: dict[str, TaskCount], trained_tasks: Set[str]
+    ) -> list[Tally]:
+        tallies = []
+        pooled = self._pooled(list(counts.values())) if self._pools and len(counts) > 1 else {}
+        for task, count in counts.items():
+            tables, cells = sorted(count.by_table), count.cells()
+            tally = Tally(
+                perturbation=perturbation,
+                task=task,
+                group=count.group,
+                seen=task in trained_tasks,
+                tables=list(map(short_hash, tables)),
+                asked=[cell.total() for cell in cells],
+                correct=[count.correct[table] for table in tables],
+                errors=count.errors,
+                metrics=count.contrasts() | _overall(self._metrics, count.values),
+                scores=_rounded(self.ranking.sums(cells)),
+                pooled=pooled.get(task, {}),
+                unanswered=dict(sorted(count.unanswered.items())),
+                pairs=Pairs(**vars(count.pairs)) if count.pairs else None,
+            )
+            tallies.append(tally)
         return tallies
 
     def summary(self, tallies: Sequence[Tally]) -> dict[str, Any]:
@@ -139,7 +125,7 @@ class Scorer:
                 self._remembered[key] = values, correct, float(correct)
         return self._remembered[key]
 
-    def _pooled(self, counts: Sequence[_TaskCount]) -> dict[str, dict[str, Pooled]]:
+    def _pooled(self, counts: Sequence[TaskCount]) -> dict[str, dict[str, Pooled]]:
         """By task, then by the group of tasks that whole-run metrics are added up over."""
         pooled: defaultdict[str, dict[str, Pooled]] = defaultdict(dict)
         for group in dict.fromkeys([ALL, *(count.group for count in counts)]):
@@ -153,6 +139,16 @@ class Scorer:
                 scores = _rounded(next(sums) for _ in count.by_table)
                 pooled[count.task][group] = Pooled(scores, metrics)
         return pooled
+
+
+def _count_in(counts: dict[str, TaskCount], record: Prediction) -> TaskCount:
+    if (count := counts.get(record["task"])) is None:
+        count = counts[record["task"]] = TaskCount(record["task"], record["group"])
+    return count
+
+
+def _questions(counts: dict[str, TaskCount]) -> int:
+    return sum(count.values.total() for count in counts.values())
 
 
 def _overall(metrics: Sequence[CheckedMetric], values: Counter[Values]) -> dict[str, float]:

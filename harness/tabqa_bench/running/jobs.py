@@ -11,6 +11,7 @@ from tabqa_bench.cache.reuse import Cache
 from tabqa_bench.contracts.errors import UsageError
 from tabqa_bench.contracts.language_models import LanguageModel
 from tabqa_bench.contracts.models import Trainable
+from tabqa_bench.contracts.perturbations import CONTROL
 from tabqa_bench.contracts.queries import Example, Query
 from tabqa_bench.loading.model_spec import ModelSpec
 from tabqa_bench.questions.perturbing import Asked, perturbed
@@ -103,14 +104,14 @@ class Job:
         for asked in perturbed(
             self.questions, self.questions.items(), self.perturbations, self.seed
         ):
+            is_full = len(chunk) >= QUERIES_PER_CHUNK or new_cells >= NEW_CELLS_PER_CHUNK
+            # Whole items, so that perturbations which look alike to the model are asked once.
+            if is_full and asked.perturbation == CONTROL:
+                yield chunk
+                chunk, new_cells = [], 0
             chunk.append(asked)
             if (table := asked.query.table) is not asked.item.query.table:
                 new_cells += len(table.rows) * len(table.columns)
-            is_full = len(chunk) >= QUERIES_PER_CHUNK or new_cells >= NEW_CELLS_PER_CHUNK
-            # Whole items, so that perturbations which look alike to the model are asked once.
-            if is_full and asked.perturbation == self.perturbations[-1]:
-                yield chunk
-                chunk, new_cells = [], 0
         if chunk:
             yield chunk
 

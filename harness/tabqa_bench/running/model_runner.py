@@ -78,7 +78,8 @@ class ModelRunner:
                     show(done, total, note)
 
                 try:
-                    model.fit(examples, self.context(variant, entry.draft, report))
+                    context = self.context(variant, entry.draft, report)
+                    model.fit(examples, replace(context, left_out=entry.note_left_out))
                 finally:  # a fit that is stopped leaves its state behind too
                     self._note_provenance(variant)
             entry.commit_checkpoint(stopwatch.seconds())

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 from tabqa_bench.cache.reuse import Cache
 from tabqa_bench.contracts.errors import TabqaError, UsageError
 from tabqa_bench.contracts.models import Trainable, check_tables
 from tabqa_bench.contracts.perturbations import CONTROL
+from tabqa_bench.contracts.tables import Table
 from tabqa_bench.loading.model_spec import ModelSpec, resolve_models
 from tabqa_bench.loading.registry import Registry
+from tabqa_bench.questions.choosing_perturbations import expanded, perturbations_for
 from tabqa_bench.questions.opening import open_question_sets
-from tabqa_bench.questions.perturbing import perturbed, with_control
+from tabqa_bench.questions.perturbing import perturbation_named
 from tabqa_bench.questions.question_set import QuestionSet
 from tabqa_bench.questions.training import Training
 from tabqa_bench.results.recording import scorer_for
@@ -47,10 +50,10 @@ def plan(
 def _jobs(
     registry: Registry, request: Request, specs: list[ModelSpec], hardware: Hardware, cache: Cache
 ) -> list[Job]:
-    perturbations = with_control(registry, request.perturbations)
+    expanded(registry, request.perturbations)
     in_training = None if request.train_perturbation == CONTROL else request.train_perturbation
     if in_training:
-        registry.provider("perturbation", in_training)
+        perturbation_named(registry, in_training)
     learners = [spec for spec in specs if isinstance(spec.sample, Trainable) or _has_shots(spec)]
     selection = replace(request.selection, needs_training=bool(learners))
     trainings = {
@@ -65,21 +68,23 @@ def _jobs(
                 f"{specs[0].label} does not."
             )
     question_sets = open_question_sets(registry, selection)
+    perturbations = {}
     for questions in question_sets:
         scorer_for(questions)
-        if request.perturbations:
-            for _ in perturbed(questions, questions.items(1), perturbations, request.seeds[0]):
-                pass  # a perturbation that does not suit a task refuses its first question
         for spec in specs:
             with spec.blame():
                 check_tables(spec.sample, questions.tables.values(), questions.suite_name)
             _check_training(spec, questions)
+            check = partial(_check_perturbed_table, spec)
+            perturbations[spec, questions] = perturbations_for(
+                questions, request.perturbations, request.seeds[0], check
+            )
     return [
         Job(
             spec=spec,
             questions=questions,
             seed=seed,
-            perturbations=perturbations,
+            perturbations=perturbations[spec, questions],
             train_perturbation=in_training if spec in learners else None,
             device=hardware.device,
             precision=_precision(spec, hardware),
@@ -87,6 +92,11 @@ def _jobs(
         )
         for spec, seed, questions in product(specs, dict.fromkeys(request.seeds), question_sets)
     ]
+
+
+def _check_perturbed_table(spec: ModelSpec, name: str, table: Table) -> None:
+    if spec.sample.needs_diagnoses and not table.has_diagnoses:
+        raise UsageError(f"Model {spec.label} needs diagnosis tables, and {name} makes others.")
 
 
 def _has_shots(spec: ModelSpec) -> bool:

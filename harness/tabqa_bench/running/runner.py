@@ -137,6 +137,10 @@ def _attempt(job: Job, runner: ModelRunner, out: Path, command: list[str] | None
     for variant in job.variants:
         if variant.training:
             runner.train(variant)
+            count, why = variant.entry.left_out()
+            if count:
+                share = f"{count:,} of {variant.example_count:,}"
+                say(f"{variant.title} left out {share} training examples: {why}")
             if variant.example_count and variant.training.questions is job.questions:
                 trained_tasks.update(variant.training.tasks)
     return record_run(
@@ -192,6 +196,7 @@ def _model_fields(job: Job, command: list[str] | None) -> dict[str, Any]:
     if trainings:
         fields |= {
             "training_examples": sum(variant.example_count for variant in variants),
+            "examples_left_out": sum(each.entry.left_out()[0] for each in variants),
             "train_seconds": round(sum(each.entry.train_seconds() or 0 for each in variants), 2),
         }
     return fields

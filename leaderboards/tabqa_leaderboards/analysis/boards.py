@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from tabqa_bench import ALL, CONSISTENCY, CONTROL, OBEDIENCE, Run, Tally
 from tabqa_leaderboards.analysis import matching
 from tabqa_leaderboards.analysis.naming import grouped, is_reference, label_of, natural, setting
-from tabqa_leaderboards.analysis.rows import ModelRow, RunScores
+from tabqa_leaderboards.analysis.rows import ModelRow, RunScores, Subset
 from tabqa_leaderboards.analysis.statistics import Array, Questions, Scope
 
 
@@ -81,34 +82,14 @@ class Board:
         found = {}
         try:
             for name, same in grouped(run.tallies, lambda tally: tally.perturbation).items():
-                tallies = {tally.task: tally for tally in same}
-                if len(same) != len(self.tasks):
-                    raise ValueError
-                sums = self._aligned(tallies)
-                is_sum = run.info.scoring != "whole_run"
-                if is_sum and ((sums < 0) | (sums > self.questions.asked + 1e-6)).any():
-                    raise ValueError
-                pools = {group for tally in same for group in tally.pooled}
-                pooled = {group: self._aligned(tallies, group) for group in pools}
-                found[self._perturbation_label(run, name)] = RunScores(run, tallies, sums, pooled)
+                scores = (
+                    _on_subset(run, same) if same[0].control else _scores(run, same, self.tasks)
+                )
+                found[self._perturbation_label(run, name)] = scores
             return {CONTROL: found[CONTROL]} | found
         except (KeyError, ValueError):
             self.messages.append(f"{run.path} is damaged: its scores do not fit its question set.")
             return {}
-
-    def _aligned(self, tallies: dict[str, Tally], group: str = "") -> Array:
-        """A run's sums, in the order of the board's cells."""
-        sums: list[float] = []
-        for task, like in self.tasks.items():
-            tally = tallies[task]
-            own = tally.pooled.get(group, tally).scores
-            if (tally.tables, tally.asked) != (like.tables, like.asked):
-                if len(tally.tables) != len(like.tables):
-                    raise ValueError
-                cells = dict(zip(zip(tally.tables, tally.asked, strict=True), own, strict=True))
-                own = [cells[cell] for cell in zip(like.tables, like.asked, strict=True)]
-            sums += own
-        return np.array(sums)
 
     def _row(self, runs: Sequence[Run]) -> ModelRow:
         """From one model's runs, the newest first."""
@@ -127,7 +108,21 @@ class Board:
         for seed, same in sorted(grouped(current, lambda run: run.info.seed).items()):
             if whole := list(filter(None, map(self.scores_of, same))):
                 seeds[seed] = self._merged(whole)
+        self._drop_other_subsets(seeds)
         return ModelRow(label_of(runs[0].info), seeds, is_reference(runs[0]))
+
+    def _drop_other_subsets(self, seeds: dict[int, dict[str, RunScores]]) -> None:
+        """Seeds are averaged only on the same questions."""
+        first_shapes: dict[str, object] = {}
+        for seed in seeds.values():
+            for name, scores in list(seed.items()):
+                shape = [(t.task, t.tables, t.asked) for t in scores.tallies.values() if t.control]
+                if first_shapes.setdefault(name, shape) != shape:
+                    del seed[name]
+                    self.messages.append(
+                        f"Passed over {name} in {scores.run.path}: it left out other questions "
+                        "than under another seed."
+                    )
 
     def _merged(self, runs: list[dict[str, RunScores]]) -> dict[str, RunScores]:
         """The newest scores for each perturbation, from runs of one model and seed."""
@@ -135,7 +130,7 @@ class Board:
         for run in runs:
             for name, scores in run.items():
                 newest = merged.setdefault(name, scores)
-                if (newest.sums != scores.sums).any():
+                if not np.array_equal(newest.sums, scores.sums):
                     part = "" if name == CONTROL else f"{name} in "
                     self.messages.append(
                         f"Passed over {part}{scores.run.path}: {newest.run.path} has other scores "
@@ -183,6 +178,41 @@ def boards_of(runs: Iterable[Run]) -> list[Board]:
                 "again, which reuses their cached answers."
             )
     return boards
+
+
+def _scores(run: Run, same: Sequence[Tally], like: dict[str, Tally]) -> RunScores:
+    """In the order of the cells of `like`. Raises `KeyError` or `ValueError` if they differ."""
+    tallies = {tally.task: tally for tally in same}
+    if len(same) != len(like):
+        raise ValueError
+    sums = _aligned(tallies, like)
+    asked = np.concatenate([tally.asked for tally in like.values()])
+    if run.info.scoring != "whole_run" and ((sums < 0) | (sums > asked + 1e-6)).any():
+        raise ValueError
+    pools = {group for tally in same for group in tally.pooled}
+    return RunScores(run, tallies, sums, {group: _aligned(tallies, like, group) for group in pools})
+
+
+def _on_subset(run: Run, same: Sequence[Tally]) -> RunScores:
+    like = {tally.task: tally for tally in sorted(same, key=lambda tally: natural(tally.task))}
+    cells = {task: (tally.tables, tally.asked) for task, tally in like.items()}
+    control = _scores(run, [tally.control for tally in same if tally.control], like)
+    subset = Subset(Questions(cells, run.info.average), control)
+    return replace(_scores(run, same, like), subset=subset)
+
+
+def _aligned(tallies: dict[str, Tally], order: dict[str, Tally], group: str = "") -> Array:
+    sums: list[float] = []
+    for task, like in order.items():
+        tally = tallies[task]
+        own = tally.pooled.get(group, tally).scores
+        if (tally.tables, tally.asked) != (like.tables, like.asked):
+            if len(tally.tables) != len(like.tables):
+                raise ValueError
+            cells = dict(zip(zip(tally.tables, tally.asked, strict=True), own, strict=True))
+            own = [cells[cell] for cell in zip(like.tables, like.asked, strict=True)]
+        sums += own
+    return np.array(sums)
 
 
 def _group_order(group: str) -> tuple[bool, str]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tabqa_bench import CONSISTENCY, OBEDIENCE, Run, RunInfo, UsageError
-from tabqa_leaderboards.analysis import replies
+from tabqa_bench import CONSISTENCY, CONTROL, OBEDIENCE, Run, RunInfo, UsageError
+from tabqa_leaderboards.analysis import replies, robustness
 from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.matching import SCORE_AGAIN
 from tabqa_leaderboards.analysis.naming import questions_profile
@@ -17,8 +17,9 @@ from tabqa_leaderboards.analysis.sheets import (
     change_cell,
     column,
     legend,
+    score_cell,
 )
-from tabqa_leaderboards.analysis.statistics import Scope
+from tabqa_leaderboards.analysis.statistics import Scope, score
 
 INTERVALS = "Ranges and ± are 95% intervals, clustered by table."
 ONE_TABLE = (
@@ -76,8 +77,21 @@ def fewer_seeds(row: ModelRow, perturbation: str) -> str:
     return count(number, "seed") if number < len(row.seeds) else ""
 
 
+def score_of(
+    row: ModelRow, scope: Scope, perturbation: str = CONTROL, interval: bool = True
+) -> SheetCell:
+    """Blank if the perturbation left out all of these questions."""
+    if not row.was_asked(scope, perturbation):
+        return SheetCell()
+    return score_cell(
+        score(row.sample(scope, perturbation)), row.seen(scope.task_weights), interval
+    )
+
+
 def change_of(row: ModelRow, scope: Scope, perturbation: str) -> SheetCell:
     """The change under a perturbation, with the seeds that it rests on."""
+    if not row.was_asked(scope, perturbation):
+        return SheetCell()
     cell = change_cell(row.change(scope, perturbation))
     cell.value["seeds"] = row.seeds_under(perturbation)
     if fewer := fewer_seeds(row, perturbation):
@@ -128,6 +142,10 @@ def report(sheets: list[Sheet], boards: Sequence[Board], notes: Iterable[str] = 
         "ref: a reference run that ships with tabqa-bench.": any(row.reference for row in rows),
     }
     shared = [note for note, holds in applies.items() if holds]
+    names = {text for heading in headings for text in (heading.text, heading.detail)}
+    names |= {line["figure"].text for sheet in sheets for line in sheet.rows if "figure" in line}
+    if any(row.perturbations for row in rows):
+        shared += [f"{name}: {text}" for name, text in robustness.FIGURES.items() if name in names]
     shared += replies.notes(each.key for sheet in sheets for each in sheet.columns)
     infos = [row.info for row in rows]
     return Report(sheets, [*shared, *notes, *legend(sheets), *cautions(infos)])

@@ -125,11 +125,16 @@ def _from_tallies(a: Run, b: Run, perturbation: str) -> Shared:
     both = [board.scores_of(run) for run in (a, b)]
     if board.messages:
         raise TabqaError(board.messages[0])
+    first, second = (scores[perturbation] for scores in both)
+    shapes = ({t.task: (t.tables, t.asked) for t in s.tallies.values()} for s in (first, second))
+    if (first.subset or second.subset) and next(shapes) != next(shapes):
+        raise UsageError(f"{perturbation} left out other questions in each of the runs.")
+    questions = first.subset.questions if first.subset else board.questions
     shared = Shared(
-        board.questions,
-        {task: tally.group for task, tally in board.tasks.items()},
-        lambda scope: [scores[perturbation].sums_in(scope) for scores in both],
-        one_table=board.questions.table_count == 1,
+        questions,
+        {task: tally.group for task, tally in board.tasks.items() if task in first.tallies},
+        lambda scope: [scores.sums_in(scope) for scores in (first, second)],
+        one_table=questions.table_count == 1,
     )
     if bare:
         shared.notes = [f"{bare.path.name} holds scores only, so single questions are not listed."]
@@ -148,6 +153,7 @@ def _from_predictions(a: Run, b: Run, perturbation: str) -> Shared:
         return {
             (r["id"], r["task"], r["question"], r["table_digest"], r["answer"]): by_id[r["id"]]
             for r in controls
+            if r["id"] in by_id
         }
 
     ours, theirs = by_content(a), by_content(b)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tabqa_bench import CONTROL, Run, RunInfo, Tally
 from tabqa_leaderboards.analysis.naming import in_usual_order
-from tabqa_leaderboards.analysis.statistics import Array, Interval, Sample, Scope, change
+from tabqa_leaderboards.analysis.statistics import Array, Interval, Questions, Sample, Scope, change
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ class RunScores:
     """The ranking metric, added up in each cell of the board's questions."""
     pooled_sums: dict[str, Array]
     """What stands in for those in a group, if a whole-run metric is added up over its tasks."""
+    subset: "Subset | None" = None
+    """If the perturbation left questions out. The sums are then in the subset's cells."""
 
     @property
     def errors(self) -> int:
@@ -30,13 +32,30 @@ class RunScores:
     def sums_in(self, scope: Scope) -> Array:
         return self.pooled_sums.get(scope.group, self.sums)
 
-    def metric(self, name: str, scope: Scope) -> float:
+    def within(self, scope: Scope) -> Scope | None:
+        """The part of a board's scope that was asked, if any was."""
+        if self.subset is None:
+            return scope
+        tasks = [task for task in scope.task_weights if task in self.tallies]
+        return self.subset.questions.mean_of(tasks, scope.group) if tasks else None
+
+    def metric(self, name: str, whole: Scope) -> float:
         """Any metric's value in the scope; NaN unless every task has it."""
+        if (scope := self.within(whole)) is None:
+            return np.nan
         value = 0.0
         for task, weight in scope.task_weights.items():
             tally = self.tallies[task]
             value += weight * tally.pooled.get(scope.group, tally).metrics.get(name, np.nan)
         return value
+
+
+@dataclass(frozen=True)
+class Subset:
+    """The questions that a perturbation was paired on, and the control's scores on them."""
+
+    questions: Questions
+    control: RunScores
 
 
 @dataclass
@@ -74,13 +93,24 @@ class ModelRow:
     def seeds_under(self, perturbation: str) -> list[int]:
         return [seed for seed, scores in self.seeds.items() if perturbation in scores]
 
+    def was_asked(self, scope: Scope, perturbation: str) -> bool:
+        """A perturbation may have left out every question of the scope."""
+        return self.under(perturbation)[0].within(scope) is not None
+
     def sample(self, scope: Scope, perturbation: str = CONTROL) -> Sample:
-        return scope.sample(scores.sums_in(scope) for scores in self.under(perturbation))
+        seeds = self.under(perturbation)
+        asked = seeds[0].within(scope)
+        assert asked
+        return asked.sample(scores.sums_in(asked) for scores in seeds)
 
     def change(self, scope: Scope, perturbation: str) -> Interval:
-        """Against the controls of the same seeds, and of no others."""
-        controls = (self.seeds[n][CONTROL].sums_in(scope) for n in self.seeds_under(perturbation))
-        return change(self.sample(scope, perturbation).less(scope.sample(controls)))
+        """Against the controls of the same seeds and questions, and of no others."""
+        controls = []
+        for seed in map(self.seeds.__getitem__, self.seeds_under(perturbation)):
+            subset = seed[perturbation].subset
+            controls.append((subset.control if subset else seed[CONTROL]).sums_in(scope))
+        sample = self.sample(scope, perturbation)
+        return change(sample.less(sample.scope.sample(controls)))
 
     def seen(self, tasks: Iterable[str]) -> bool:
         """Whether it was trained on any of the tasks."""

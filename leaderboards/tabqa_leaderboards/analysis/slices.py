@@ -61,6 +61,7 @@ def _by_task(
     kinds: Sequence[str],
 ) -> Sheet:
     (row,) = board.rows
+    asked = row.under(perturbation)[0].tallies
     by_task = grouped(records, lambda record: record["task"])
     parts = [
         (plain(task), board.tasks[task].group, [task], board.task_scopes[task])
@@ -75,8 +76,8 @@ def _by_task(
         {
             "task": name,
             "group": plain(group),
-            "questions": plain(sum(sum(board.tasks[task].asked) for task in tasks), ","),
-            "score": score_cell(score(row.sample(scope, perturbation)), row.seen(tasks)),
+            "questions": plain(sum(sum(asked[task].asked) for task in tasks if task in asked), ","),
+            "score": captions.score_of(row, scope, perturbation),
         }
         | _misses([record for task in tasks for record in by_task.get(task, [])], kinds)
         for name, group, tasks, scope in parts

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tabqa_bench import CONTROL
-from tabqa_leaderboards.analysis import captions, replies
+from tabqa_leaderboards.analysis import captions, replies, robustness
 from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.rows import ModelRow
 from tabqa_leaderboards.analysis.sheets import (
@@ -14,9 +14,7 @@ from tabqa_leaderboards.analysis.sheets import (
     extra,
     mark_significant,
     plain,
-    score_cell,
 )
-from tabqa_leaderboards.analysis.statistics import score
 
 WORTH_SHOWING = 0.02
 """Another metric gets columns if it is this far from the main one. JSON and CSV always have it."""
@@ -42,6 +40,7 @@ def _sheet(board: Board) -> Sheet:
         columns.append(column(group))
         if perturbed:
             columns.append(column(f"{group}_change", "change"))
+    columns += map(column, robustness.shown(lines))
     columns += [column("errors"), *replies.columns(lines)]
     for metric in metrics:
         pairs = [(f"{group}_{metric}", group) for group in board.groups]
@@ -62,9 +61,10 @@ def _line(board: Board, row: ModelRow, name: str, metrics: Sequence[str]) -> dic
     line["perturbation"] = SheetCell("none (control)" if name == CONTROL else name, name)
     if name != CONTROL:
         line["model"] = SheetCell(value=row.label)
-    for group, tasks in board.groups.items():
+        line |= robustness.cells(row, name)
+    for group in board.groups:
         scope = board.scopes[group]
-        line[group] = score_cell(score(row.sample(scope, name)), row.seen(tasks))
+        line[group] = captions.score_of(row, scope, name)
         if name != CONTROL:
             line[f"{group}_change"] = captions.change_of(row, scope, name)
         for metric in metrics:
@@ -78,4 +78,7 @@ def _line(board: Board, row: ModelRow, name: str, metrics: Sequence[str]) -> dic
 
 
 def _differs(other: SheetCell, main: SheetCell) -> bool:
-    return bool(other.text) and abs(float(other.text) - float(main.text)) >= WORTH_SHOWING
+    return (
+        bool(other.text and main.text)
+        and abs(float(other.text) - float(main.text)) >= WORTH_SHOWING
+    )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from tabqa_bench import ALL, CONSISTENCY, CONTROL, OBEDIENCE, TabqaError, UsageError, unknown_name
-from tabqa_leaderboards.analysis import captions, replies
+from tabqa_leaderboards.analysis import captions, replies, robustness
 from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.naming import in_usual_order
 from tabqa_leaderboards.analysis.rows import ModelRow
@@ -18,9 +18,8 @@ from tabqa_leaderboards.analysis.sheets import (
     extra,
     mark_significant,
     plain,
-    score_cell,
 )
-from tabqa_leaderboards.analysis.statistics import ranks, score
+from tabqa_leaderboards.analysis.statistics import ranks
 
 RANKS = (
     "Ranked by the mean of all {}. Models that a paired test cannot tell apart (Holm, 5%) "
@@ -95,7 +94,12 @@ def by_model(board: Board, metrics: Sequence[str], beside: Additions | None) -> 
         column("train_seconds", "train"),
         column("questions_per_second", "q/s"),
         *(extra(f"{group}_{name}", name, group) for name in metrics for group in board.groups),
-        *(extra(f"change_{name}", name, "change") for name in names),
+        *(
+            extra(f"{figure}_{name}", name, figure)
+            for name in names
+            for figure in ("change", *robustness.FIGURES)
+            if any(f"{figure}_{name}" in line for line in lines)
+        ),
         *(
             extra(f"{OBEDIENCE}_{name}", name, OBEDIENCE)
             for name in names
@@ -125,15 +129,16 @@ def _set_off_own(sheet: Sheet, rows: Sequence[ModelRow]) -> None:
 
 def _model_line(board: Board, row: ModelRow, metrics: Sequence[str]) -> dict[str, SheetCell]:
     line = captions.identity(row)
-    overall = score_cell(score(row.sample(board.scopes[ALL])), row.seen(board.tasks))
+    overall = captions.score_of(row, board.scopes[ALL])
     line[ALL] = SheetCell(overall.text, overall.value)
-    for group, tasks in board.groups.items():
-        line[group] = score_cell(score(row.sample(board.scopes[group])), row.seen(tasks))
+    for group in board.groups:
+        line[group] = captions.score_of(row, board.scopes[group])
         line |= {
             f"{group}_{name}": plain(board.metric(row, name, group), ".3f") for name in metrics
         }
     for name in row.perturbations:
         line[f"change_{name}"] = captions.change_of(row, board.scopes[ALL], name)
+        line |= {f"{figure}_{name}": cell for figure, cell in robustness.cells(row, name).items()}
         obeyed = board.metric(row, OBEDIENCE, ALL, name)
         if obeyed is not None and OBEDIENCE in board.contrast_figures:
             line[f"{OBEDIENCE}_{name}"] = plain(obeyed, ".3f")
@@ -159,11 +164,11 @@ def _model_line(board: Board, row: ModelRow, metrics: Sequence[str]) -> dict[str
 
 def task_scores(board: Board, rows: Sequence[ModelRow]) -> list[list[SheetCell]]:
     """For each task, then for each group, a cell for each of the rows."""
-    parts = [([task], board.task_scopes[task], False) for task in board.tasks]
-    parts += [(tasks, board.scopes[group], True) for group, tasks in board.groups.items()]
+    parts = [(board.task_scopes[task], False) for task in board.tasks]
+    parts += [(board.scopes[group], True) for group in board.groups]
     return [
-        [score_cell(score(row.sample(scope)), row.seen(tasks), interval) for row in rows]
-        for tasks, scope, interval in parts
+        [captions.score_of(row, scope, interval=interval) for row in rows]
+        for scope, interval in parts
     ]
 
 
@@ -209,23 +214,27 @@ def by_perturbation(board: Board, row: ModelRow, beside: Additions | None) -> Sh
     def add(task: SheetCell, group: str, figure: str, cells: dict[str, SheetCell]) -> None:
         if figure == "score":
             for name, cell in cells.items():
-                cell.value["seeds"] = row.seeds_under(name)
+                if cell.value:
+                    cell.value["seeds"] = row.seeds_under(name)
         start = {"task": task, "group": plain(group), "figure": plain(figure)}
         sheet.rows.append(start | {f"under_{name}": cell for name, cell in cells.items()})
 
     for group, tasks in reversed(board.groups.items()):
         sheet.breaks.add(len(sheet.rows))
         for task in tasks:
-            scope, seen = board.task_scopes[task], row.seen([task])
-            scores = {
-                name: score_cell(score(row.sample(scope, name)), seen, False) for name in names
-            }
+            scope = board.task_scopes[task]
+            scores = {name: captions.score_of(row, scope, name, False) for name in names}
             add(plain(task), group, "score", scores)
-        scope, seen = board.scopes[group], row.seen(tasks)
-        means = {name: score_cell(score(row.sample(scope, name)), seen) for name in names}
+        scope = board.scopes[group]
+        means = {name: captions.score_of(row, scope, name) for name in names}
         changes = {name: captions.change_of(row, scope, name) for name in names[1:]}
         add(SheetCell(f"{group} mean" if board.has_groups else "mean"), group, "score", means)
         add(SheetCell("change"), group, "change", changes)
+    held = {name: robustness.cells(row, name) for name in names[1:]}
+    sheet.breaks.add(len(sheet.rows))
+    for figure in robustness.shown(held.values()):
+        cells = {name: each[figure] for name, each in held.items() if figure in each}
+        add(plain(figure), ALL, figure, cells)
     mark_significant(sheet.cells())
     if beside:
         beside.by_perturbation(sheet, board, row)

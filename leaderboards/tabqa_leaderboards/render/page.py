@@ -65,6 +65,7 @@ def _chart(board: Board, rows: Sequence[ModelRow]) -> dict[str, Any] | None:
         )
         for row in rows
         for name in row.perturbations
+        if all(row.was_asked(board.scopes[group], name) for group in board.groups)
     ]
     cells = [cell for *_, changes in lines for cell in changes]
     if not cells:

@@ -48,6 +48,12 @@ def fine_tune(
         backbone, needs_head=False, lower_case=recipe.lower_case
     )
     examples = label_examples(windower, prompts, answers)
+    if not examples:
+        raise UsageError(
+            "it answers with a span of the table, and no training answer is in a cell."
+        )
+    if len(examples) < len(prompts):
+        context.left_out(len(prompts) - len(examples), "their answers are in no single cell.")
     steps_per_epoch = math.ceil(len(examples) / recipe.batch_size)
     steps = recipe.epochs * steps_per_epoch
     learner = Learner(model, windower.second_type, recipe, steps, context)
@@ -139,7 +145,7 @@ def span_loss(logits: Tensor, examples: Sequence[Labelled]) -> Tensor:
 def label_examples(
     windower: Windower, prompts: Sequence[SpanInput], answers: Sequence[tuple[str, ...]]
 ) -> list[Labelled]:
-    """Tokenise examples and find their answers. One that cannot be learnt from is an error."""
+    """Tokenise examples and find their answers. Those in no cell or window are left out."""
 
     @lru_cache(maxsize=1 << 16)
     def find(table: Table, texts: tuple[str, ...]) -> tuple[int, int] | None:
@@ -154,10 +160,6 @@ def label_examples(
             at = next((at for at, each in enumerate(windows) if label([each], span)), 0)
             first = max(0, min(at - MOST_WINDOWS // 2, len(windows) - MOST_WINDOWS))
             windows = windows[first : first + MOST_WINDOWS]
-        if not (target := span and label(windows, span)):
-            raise UsageError(
-                f"it answers with a span of the table, and the training answer {texts[0][:80]!r} "
-                "is in no cell, or is longer than a window."
-            )
-        examples.append(Labelled(windows, target))
+        if target := span and label(windows, span):
+            examples.append(Labelled(windows, target))
     return examples

@@ -1,4 +1,4 @@
-"""The `add_rows` perturbation."""
+"""The perturbations that add rows from other tables."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -23,6 +23,29 @@ ADDED_ROWS = 3
 
 def add_rows(query: Query, context: PerturbationContext) -> Query:
     """Insert three rows from other tables; none has a finding that the question names."""
+    padded = _with_more_rows(query, context, ADDED_ROWS)
+    if padded.table == query.table:
+        raise UsageError(f"add_rows found no row that is safe to add for {query.question!r}.")
+    return padded
+
+
+def pad_rows(query: Query, context: PerturbationContext, rows: int = 50) -> Query:
+    """As add_rows, until the table has 50 rows; pad_rows:N for another number."""
+    if rows < 1:
+        raise UsageError(f"rows must be at least 1, not {rows}.")
+    padded = _with_more_rows(query, context, max(0, rows - len(query.table.rows)))
+    if len(padded.table.rows) < rows:
+        raise UsageError(
+            f"the other tables have rows that are safe to add only up to {len(padded.table.rows):,}"
+            f", for {query.question!r}."
+        )
+    return padded
+
+
+pad_rows.group = "layout"  # type: ignore[attr-defined]
+
+
+def _with_more_rows(query: Query, context: PerturbationContext, most: int) -> Query:
     table, rng = query.table, context.rng
     context.require("added_rows")
     if not table.has_diagnoses:
@@ -37,6 +60,8 @@ def add_rows(query: Query, context: PerturbationContext) -> Query:
         for other in shuffled(context.tables, rng)
         if other.has_diagnoses
     ):
+        if len(rows) == len(table.rows) + most:
+            break
         if any(_nested(row.name, name) for name in names) or _might_have(row, named):
             continue
         names.append(row.name)
@@ -44,10 +69,6 @@ def add_rows(query: Query, context: PerturbationContext) -> Query:
         cells = dict(zip(DIAGNOSIS_COLUMNS, shown, strict=True))
         added = tuple(cells.get(column, "") for column in table.columns)
         rows.insert(int(rng.random() * (len(rows) + 1)), added)
-        if len(rows) == len(table.rows) + ADDED_ROWS:
-            break
-    if len(rows) == len(table.rows):
-        raise UsageError(f"add_rows found no row that is safe to add for {query.question!r}.")
     return replace(query, table=replace(table, rows=tuple(rows)))
 
 

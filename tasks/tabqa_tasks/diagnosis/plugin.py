@@ -1,7 +1,7 @@
-"""BioTabQA's tasks and splits, the suites of diagnosis tables, and `add_rows`."""
+"""BioTabQA's tasks and splits, the suites of diagnosis tables, and their added rows."""
 
 from tabqa_bench import Perturbation, Split, Suite, Task, hookimpl
-from tabqa_tasks.diagnosis.distractors import add_rows
+from tabqa_tasks.diagnosis.distractors import add_rows, pad_rows
 from tabqa_tasks.diagnosis.instruct import Instruct
 from tabqa_tasks.diagnosis.reason import Reason
 from tabqa_tasks.diagnosis.suites import BioTabQA, Lay, Long, Negation
@@ -31,4 +31,4 @@ def tabqa_suites() -> dict[str, Suite]:
 
 @hookimpl
 def tabqa_perturbations() -> dict[str, Perturbation]:
-    return {"add_rows": add_rows}
+    return {"add_rows": add_rows, "pad_rows": pad_rows}

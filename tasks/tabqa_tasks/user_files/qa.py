@@ -21,6 +21,7 @@ from tabqa_bench import (
     printable,
     read_jsonl,
 )
+from tabqa_tasks.arrangement import changes_that_keep
 from tabqa_tasks.user_files.files import codec_for
 from tabqa_tasks.user_files.json_tables import text_of
 from tabqa_tasks.user_files.numbers import values_of
@@ -166,7 +167,10 @@ def qa_corpus(path: Path, encoding: str | None) -> Corpus:
         raise UsageError(f"{path}: {error}") from error
     return Corpus(
         test=reader.tables.by_id,
-        written={task: QuestionList(each, _prompt(each)) for task, each in reader.tasks.items()},
+        written={
+            task: QuestionList(each, _prompt(each), keeps_answers=changes_that_keep)
+            for task, each in reader.tasks.items()
+        },
         notes=tuple(f"{printable(path.name)}: {note}." for note in _notes(reader)),
     )
 

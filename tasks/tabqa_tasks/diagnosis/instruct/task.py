@@ -32,9 +32,9 @@ class InstructTask(Task):
             prompt: [other.prompt(rule) for other in others]
             for rule, prompt in self._prompts.items()
         }
-        harmed: set[TableChange] = set()
+        harmed: set[TableChange] = {"transposition"}  # the prompts speak of rows
         if any(rule.step for rule in rules):
-            harmed |= {"row_order", "added_rows"}
+            harmed |= {"row_order", "added_rows", "empty_rows"}
         if any(rule.cell != "disease" for rule in rules):
             harmed.add("list_order")
         self.keeps_answers = tuple(change for change in ROW_LOOKUP if change not in harmed)
