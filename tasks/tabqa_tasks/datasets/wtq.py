@@ -1,125 +1,85 @@
-"""WikiTableQuestions, from a copy of its repository or release."""
+"""WikiTableQuestions."""
 
-import csv
-import io
-import re
 from pathlib import Path
 
-from tabqa_bench import (
-    ITEM_SEPARATOR,
-    AnswerKind,
-    Corpus,
-    Question,
-    QuestionList,
-    Sources,
-    Suite,
-    Table,
-    UsageError,
-    printable,
-)
+from tabqa_bench import ITEM_SEPARATOR, AnswerKind, Corpus, Part, Question, Sources, printable
+from tabqa_tasks.datasets.contents import Contents
+from tabqa_tasks.datasets.copies import Copy, Upstream
+from tabqa_tasks.datasets.public_suite import PublicSuite
 from tabqa_tasks.datasets.wtq_accuracy import unescape
-from tabqa_tasks.user_files.wording import counted, quoted
+from tabqa_tasks.datasets.wtq_files import question_lines, table_grid
+from tabqa_tasks.user_files.wording import counted
 
-# The file under data/ lacks the canonical values that the official scoring needs.
-TEST_QUESTIONS = Path("tagged/data/pristine-unseen-tables.tagged")
-PROMPT = "Answer the question from the table. Separate several answers with |."
-_FIELDS = ("id", "utterance", "context", "targetValue", "targetCanon")
-_CELL = r'"(?:[^"\\]|\\.)*+"'
-_AS_PUBLISHED = re.compile(rf"(?:{_CELL}(?:,{_CELL})*+(?:\n|\Z))++", re.DOTALL)
+# Only the tagged files have the canonical values that the official scoring needs.
+TEST = "tagged/data/pristine-unseen-tables.tagged"
+TAGGED_TRAIN_AND_DEV = "tagged/data/training.tagged"
+TRAIN, DEV = "data/random-split-1-train.tsv", "data/random-split-1-dev.tsv"
 
 
-class WikiTableQuestions(Suite):
-    """The WikiTableQuestions test set, from the folder that --data names."""
+class WikiTableQuestions(PublicSuite):
+    """WikiTableQuestions: questions about Wikipedia tables."""
 
-    takes = ("data",)
+    name = "wtq"
+    size = "4,344 test questions"
     revision = "1.0.2"
     licence = "CC BY-SA 4.0"
     citation = (
         "Pasupat and Liang, Compositional Semantic Parsing on Semi-Structured Tables, ACL 2015"
     )
+    upstream = Upstream(
+        "ppasupat/WikiTableQuestions",
+        "7d455a5a707b96341ef72aff9428749d443d8aa9",
+        questions={"train": TRAIN, "dev": DEV, "test": TEST},
+        checksums={
+            TRAIN: "9bb0956413ef9bf88056b31174e414916b9a7ce758b789e22748e21ed32c1fe1",
+            DEV: "5e7466e7f4bcf0fa704b839c2bde464b2f33bdc095333b1aaa2bb44458dbf98b",
+            TEST: "371953b2a9fac16036c9b25de5b5f7f02a15c1f01246f197854e9d73b826b15c",
+            "train tables": "b0c957cd58b022df04d475d8f35f0527eebc0c77b54e0d933b94713a0a14a2b9",
+            "dev tables": "ef3d3ea55fed7511f0b0ab20560c148f2067c949866e79dc169fb1eb02b26560",
+            "test tables": "557fc6075f14c3f16d0995c0257b4123b800b56375e306cbb94e2040c6b70206",
+        },
+    )
+    prompt = "Answer the question from the table. Separate several answers with |."
+    metrics = ("wtq_accuracy",)
 
     def load(self, sources: Sources) -> Corpus:
-        if sources.data is None:
-            raise UsageError(
-                "it needs --data FOLDER, a copy of github.com/ppasupat/WikiTableQuestions."
-            )
-        return wtq_corpus(sources.data)
-
-
-def wtq_corpus(data: Path) -> Corpus:
-    """Ask the test questions in the folder `data`, or those of the .tagged file that it names."""
-    is_tagged = data.suffix == ".tagged"
-    path = data if is_tagged else data / TEST_QUESTIONS
-    if not path.is_file():
-        raise UsageError(
-            f"There is no {path}. --data must be a copy of github.com/ppasupat/WikiTableQuestions: "
-            "the folder that holds csv/ and tagged/."
+        if not (sources.data and sources.data.suffix == ".tagged"):
+            return super().load(sources)
+        # The file takes the place of the test part, and of its checksum.
+        path = sources.data.absolute()
+        folder = path.parent.parent.parent
+        test = path.relative_to(folder).as_posix()
+        upstream = self.upstream._replace(
+            questions={**self.upstream.questions, "test": test},
+            checksums={**self.upstream.checksums, test: self.upstream.checksums[TEST]},
         )
-    folder = path.absolute().parent.parent.parent
-    tables: dict[str, Table] = {}
-    questions = []
-    lines = csv.DictReader(_text(path), delimiter="\t", quoting=csv.QUOTE_NONE)
-    if missing := [name for name in _FIELDS if name not in (lines.fieldnames or ())]:
-        raise UsageError(
-            f"{path} has no column {missing[0]}. It must be a file from tagged/data/, with its "
-            "header line and its tabs as published."
+        return self.corpus(Copy(upstream, folder, is_local=True), sources.parts)
+
+    def read(self, copy: Copy, path: str, part: Part) -> Contents:
+        contents = Contents()
+        lines = list(question_lines(copy.text(path), copy.folder / path))
+        for name, text in copy.texts((line["context"] for line in lines), f"{part} tables").items():
+            contents.add_table(name, table_grid(text, copy.folder / name))
+        canonical = _canonical_values(copy, contents) if part == "dev" else {}
+        for line in lines:
+            value = line["targetValue"]
+            form = line.get("targetCanon") or canonical.get(line["id"], value)
+            kind: AnswerKind = "list" if ITEM_SEPARATOR in value else "text"
+            answers = tuple(dict.fromkeys((value, form)))
+            question = Question(unescape(line["utterance"]), answers, id=line["id"], kind=kind)
+            contents.ask(line["context"], question)
+        size = f"{counted(len(lines), 'question')} about {counted(len(contents.tables), 'table')}"
+        contents.notes.append(f"{printable(Path(path).name)}: {size}.")
+        return contents
+
+
+def _canonical_values(copy: Copy, contents: Contents) -> dict[str, str]:
+    path = copy.folder / TAGGED_TRAIN_AND_DEV
+    if copy.is_local and not path.is_file():
+        contents.notes.append(
+            f"wtq: there is no {TAGGED_TRAIN_AND_DEV}, so development scores may be below the "
+            'official ones: 12467 does not answer "12,467", nor 17 "17 years".'
         )
-    ids: set[str] = set()
-    for line in lines:
-        if not any(isinstance(text, str) and text.strip() for text in line.values()):
-            continue
-        if missing := [name for name in _FIELDS if not line.get(name)]:
-            raise UsageError(f"{path}, line {lines.line_num}: there is no {missing[0]}.")
-        if line["id"] in ids:
-            raise UsageError(f"{path}, line {lines.line_num}: {quoted(line['id'])} is repeated.")
-        ids.add(line["id"])
-        context = line["context"]
-        if context not in tables:
-            if Path(context).parts[0] != "csv" or ".." in Path(context).parts:
-                raise UsageError(
-                    f"{path}, line {lines.line_num}: {quoted(context)} is not in csv/."
-                )
-            tables[context] = read_table(folder / context)
-        answers = tuple(dict.fromkeys((line["targetValue"], line["targetCanon"])))
-        kind: AnswerKind = "list" if ITEM_SEPARATOR in answers[0] else "text"
-        question = Question(unescape(line["utterance"]), answers, id=line["id"], kind=kind)
-        questions.append((context, question))
-    if not questions:
-        raise UsageError(f"{path} has no questions.")
-    note = f"{counted(len(questions), 'question')} about {counted(len(tables), 'table')}"
-    return Corpus(
-        test=tables,
-        written={"wtq": QuestionList(questions, PROMPT)},
-        metric="wtq_accuracy",
-        notes=(f"{printable(path.name)}: {note}.",),
-    )
-
-
-def read_table(path: Path) -> Table:
-    """Read one of the data set's CSV files, which escape with a backslash, a cell to a line."""
-    text = _text(path).read().strip()
-    refusal = UsageError(
-        f"{path} is not a table as WikiTableQuestions writes them: a header and rows, with every "
-        "cell in quotes. If another program saved it, restore the published file."
-    )
-    # Saved as ordinary CSV, its quotes and backslashes would be misread with no error.
-    if not _AS_PUBLISHED.fullmatch(text):
-        raise refusal
-    reader = csv.reader(io.StringIO(text), escapechar="\\", doublequote=False, strict=True)
-    try:
-        header, *rows = (tuple(" ".join(cell.split()) for cell in row) for row in reader)
-        table = Table(header, tuple(rows))
-    except (csv.Error, UsageError) as error:
-        raise refusal from error
-    if not rows:
-        raise refusal
-    return table
-
-
-def _text(path: Path) -> io.StringIO:
-    try:
-        return io.StringIO(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text.") from error
+        return {}
+    lines = question_lines(copy.text(TAGGED_TRAIN_AND_DEV), path)
+    return {line["id"]: line["targetCanon"] for line in lines}

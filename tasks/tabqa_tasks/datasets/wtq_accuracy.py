@@ -73,7 +73,7 @@ def _is_canonical(items: list[str], canonical: list[str]) -> bool:
 def _distinct(items: Iterable[tuple[str, str]]) -> list[Value]:
     values: dict[object, Value] = {}
     for text, canonical in items:
-        value = Value(_normalize(text), _meaning(canonical))
+        value = Value(plain_text(text), _meaning(canonical))
         values.setdefault(value.text if value.meaning is None else value.meaning, value)
     return list(values.values())
 
@@ -101,7 +101,8 @@ def _date(text: str) -> float | Date | None:
     return (year, month, day) if is_valid else None
 
 
-def _normalize(text: str) -> str:
+def plain_text(text: str) -> str:
+    """Without accents, case, enclosing quotes, trailing notes or a final full stop."""
     letters = unicodedata.normalize("NFKD", text)
     text = "".join(letter for letter in letters if unicodedata.category(letter) != "Mn")
     text, before = text.translate(_PLAIN_PUNCTUATION), None

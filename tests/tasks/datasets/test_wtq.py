@@ -93,10 +93,9 @@ def test_a_model_of_diagnoses_refuses_in_one_line(cli, folder):
 
 
 def test_a_missing_or_wrong_folder_is_explained(cli, folder):
-    assert "needs --data" in cli.error("data", "stats", "--suite", "wtq", status=2)
-    assert "holds csv/ and tagged/" in cli.error("data", "stats", *folder[:3], "wtq/csv", status=2)
+    assert "must be a copy of" in cli.error("data", "export", *folder[:3], "wtq/csv", status=2)
     Path("wtq/csv/1-csv/0.csv").unlink()
-    assert "0.csv: No such file" in cli.error("data", "stats", *folder, status=2)
+    assert "0.csv: No such file" in cli.error("data", "export", *folder, status=2)
 
 
 TAGGED = Path("wtq/tagged/data/pristine-unseen-tables.tagged")
@@ -112,15 +111,35 @@ def test_windows_line_ends_and_blank_lines_change_nothing(cli, folder):
 @pytest.mark.parametrize("text", ['City\n"""Big"" Apple"\n', '"City"\n"a ""b"" c"\n', '"City"\n'])
 def test_a_table_that_another_program_saved_is_refused(cli, folder, text):
     Path("wtq/csv/1-csv/0.csv").write_text(text)
-    assert "restore the published file" in cli.error("data", "stats", *folder, status=2)
+    assert "restore the published file" in cli.error("data", "export", *folder, status=2)
 
 
 def test_a_sample_without_its_header_or_with_a_repeat_is_refused(cli, folder):
     header, first, second = TAGGED.read_text().splitlines(keepends=True)
     TAGGED.write_text(first + second)
-    assert "with its header line" in cli.error("data", "stats", *folder, status=2)
+    assert "with its header line" in cli.error("data", "export", *folder, status=2)
     TAGGED.write_text(header + first + first)
-    assert "line 3: 'q-0' is repeated" in cli.error("data", "stats", *folder, status=2)
+    assert "line 3: 'q-0' is repeated" in cli.error("data", "export", *folder, status=2)
+
+
+def test_a_tagged_file_can_be_named(cli, folder):
+    other = TAGGED.rename(TAGGED.with_name("sample.tagged"))
+    result = cli.ok("data", "export", *folder[:3], other)
+    assert len(result.stdout.splitlines()) == 2
+    assert "not the official wtq" in result.stderr and "sample.tagged" in result.stderr
+
+
+def test_development_answers_take_their_canonical_values_from_the_tagged_file(cli, folder):
+    Path("wtq/data").mkdir()
+    Path("wtq/data/random-split-1-dev.tsv").write_text(
+        "id\tutterance\tcontext\ttargetValue\nq-0\tsize?\tcsv/1-csv/0.csv\t1,200\n"
+    )
+    command = ("run", "--model", "constant:1200", *folder, "--dev")
+    assert "may be below the official" in cli.ok(*command).stderr
+    assert not cli.records()[0]["correct"]
+    TAGGED.rename(TAGGED.with_name("training.tagged"))
+    assert "may be below the official" not in cli.ok(*command).stderr
+    assert cli.records()[0]["correct"]
 
 
 @needs_data
@@ -135,9 +154,9 @@ def test_an_oracle_gets_every_question_right(cli):
 
 
 @needs_data
-def test_every_table_has_the_cells_of_its_tsv_twin():
+def test_every_table_has_the_cells_of_its_tsv_twin(cli):
     escapes = {r"\n": " ", r"\p": "|", "\\\\": "\\"}
-    tables = WikiTableQuestions().load(Sources(data=WTQ)).test
+    tables = WikiTableQuestions().load(Sources(WTQ, parts=("test",))).test
     assert len(tables) == 421
     for name, table in tables.items():
         twin = (WTQ / name).with_suffix(".tsv").read_text("utf-8").removesuffix("\n")
