@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from tabqa_bench import Corpus, Part, QuestionList, Sources, Suite, UsageError, cache_root, say
 from tabqa_tasks.arrangement import changes_that_keep
@@ -23,6 +23,7 @@ class PublicSuite(Suite):
     prompt: ClassVar[str]
     metrics: ClassVar[tuple[str, ...]] = ("exact_match",)
     """The first ranks."""
+    average: ClassVar[Literal["tasks", "questions"]] = "questions"
 
     @abstractmethod
     def read(self, copy: Copy, path: str, part: Part) -> Contents:
@@ -58,7 +59,7 @@ class PublicSuite(Suite):
             written={self.name: task},
             metric=self.metrics[0],
             other_metrics=self.metrics[1:],
-            average="questions",
+            average=self.average,
             notes=tuple(notes),
         )
 

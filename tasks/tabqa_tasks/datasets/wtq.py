@@ -41,6 +41,7 @@ class WikiTableQuestions(PublicSuite):
     )
     prompt = "Answer the question from the table. Separate several answers with |."
     metrics = ("wtq_accuracy",)
+    average = "tasks"  # the same for one task, and stored runs that say so still rank with new ones
 
     def load(self, sources: Sources) -> Corpus:
         if not (sources.data and sources.data.suffix == ".tagged"):
