@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from tabqa_bench import Part, Question, heading_path
-from tabqa_tasks.datasets.contents import Contents
+from tabqa_tasks.datasets.contents import PartContents
 from tabqa_tasks.datasets.copies import Copy, Upstream
 from tabqa_tasks.datasets.public_suite import PublicSuite
 
@@ -51,8 +51,8 @@ class AitQa(PublicSuite):
     )
     prompt = "Answer the question with one cell or heading of the table, exactly as it is written."
 
-    def read(self, copy: Copy, path: str, part: Part) -> Contents:
-        contents = Contents()
+    def read(self, copy: Copy, path: str, part: Part) -> PartContents:
+        contents = PartContents()
         for table in copy.json_lines(TABLES, _Table):
             contents.add_table(table.id, _grid(table))
         for each in copy.json_lines(path, _Question):

@@ -13,7 +13,7 @@ def one_line(text: str) -> str:
 
 
 @dataclass
-class Contents:
+class PartContents:
     """A reader fills it."""
 
     tables: dict[str, Table] = field(default_factory=dict)

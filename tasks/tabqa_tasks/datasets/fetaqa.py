@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from tabqa_bench import Part, Question, heading_path
-from tabqa_tasks.datasets.contents import Contents
+from tabqa_tasks.datasets.contents import PartContents
 from tabqa_tasks.datasets.copies import Copy, Upstream
 from tabqa_tasks.datasets.public_suite import PublicSuite
 
@@ -39,8 +39,8 @@ class FeTaQa(PublicSuite):
     prompt = "Answer the question from the table, in a full sentence."
     metrics = ("fetaqa_bleu",)
 
-    def read(self, copy: Copy, path: str, part: Part) -> Contents:
-        contents = Contents()
+    def read(self, copy: Copy, path: str, part: Part) -> PartContents:
+        contents = PartContents()
         # Each example has its own copy of a table. It is named after the first that has it.
         names: dict[object, str] = {}
         for each in copy.json_lines(path, _Example):

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from tabqa_bench import ITEM_SEPARATOR, Part, Question
-from tabqa_tasks.datasets.contents import Contents
+from tabqa_tasks.datasets.contents import PartContents
 from tabqa_tasks.datasets.copies import Copy, Upstream
 from tabqa_tasks.datasets.hitab_files import read_tables
 from tabqa_tasks.datasets.public_suite import PublicSuite
@@ -53,8 +53,8 @@ class HiTab(PublicSuite):
     )
     metrics = ("hitab_accuracy",)
 
-    def read(self, copy: Copy, path: str, part: Part) -> Contents:
-        contents = Contents()
+    def read(self, copy: Copy, path: str, part: Part) -> PartContents:
+        contents = PartContents()
         samples = copy.json_lines(path, _Sample)
         names = (sample.table_id for sample in samples)
         for name, grid, title in read_tables(copy, names, f"{part} tables"):

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 
 from tabqa_bench import Corpus, Part, QuestionList, Sources, Suite, UsageError, cache_root, say
 from tabqa_tasks.arrangement import changes_that_keep
-from tabqa_tasks.datasets.contents import Contents
+from tabqa_tasks.datasets.contents import PartContents
 from tabqa_tasks.datasets.copies import Copy, Upstream
 from tabqa_tasks.user_files.wording import counted, named, some
 
@@ -26,7 +26,7 @@ class PublicSuite(Suite):
     average: ClassVar[Literal["tasks", "questions"]] = "questions"
 
     @abstractmethod
-    def read(self, copy: Copy, path: str, part: Part) -> Contents:
+    def read(self, copy: Copy, path: str, part: Part) -> PartContents:
         """One part, whose questions are in the file `path`."""
 
     def load(self, sources: Sources) -> Corpus:
@@ -40,7 +40,7 @@ class PublicSuite(Suite):
         for part, contents in read.items():
             if not contents.questions:
                 raise copy.refusal(files[part], "there are no questions")
-        train, dev, test = (read.get(part, Contents()) for part in ("train", "dev", "test"))
+        train, dev, test = (read.get(part, PartContents()) for part in ("train", "dev", "test"))
         notes = list(self._notes(copy, read))
         if train.tables:
             tables, questions = train.drop_copies_of([*dev.tables.values(), *test.tables.values()])
@@ -63,7 +63,7 @@ class PublicSuite(Suite):
             notes=tuple(notes),
         )
 
-    def _notes(self, copy: Copy, read: Mapping[Part, Contents]) -> Iterator[str]:
+    def _notes(self, copy: Copy, read: Mapping[Part, PartContents]) -> Iterator[str]:
         for contents in read.values():
             yield from contents.notes
             if contents.uneven:

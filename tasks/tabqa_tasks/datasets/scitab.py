@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from tabqa_bench import Part, Question
-from tabqa_tasks.datasets.contents import Contents
+from tabqa_tasks.datasets.contents import PartContents
 from tabqa_tasks.datasets.copies import Copy, Upstream
 from tabqa_tasks.datasets.public_suite import PublicSuite
 
@@ -47,8 +47,8 @@ class SciTab(PublicSuite):
     )
     metrics = ("scitab_macro_f1",)
 
-    def read(self, copy: Copy, path: str, part: Part) -> Contents:
-        contents, labels = Contents(), get_args(Label)
+    def read(self, copy: Copy, path: str, part: Part) -> PartContents:
+        contents, labels = PartContents(), get_args(Label)
         # A few ids stand for more than one table. The second is named ID-2, and so on.
         versions: defaultdict[str, list[object]] = defaultdict(list)
         for each in copy.json(path, list[_Claim]):

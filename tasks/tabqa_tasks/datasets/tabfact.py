@@ -3,7 +3,7 @@
 from typing import Literal
 
 from tabqa_bench import Part, Question
-from tabqa_tasks.datasets.contents import Contents
+from tabqa_tasks.datasets.contents import PartContents
 from tabqa_tasks.datasets.copies import Copy, Upstream
 from tabqa_tasks.datasets.public_suite import PublicSuite
 
@@ -40,8 +40,8 @@ class TabFact(PublicSuite):
     )
     prompt = "Is the statement entailed or refuted by the table? Answer entailed or refuted."
 
-    def read(self, copy: Copy, path: str, part: Part) -> Contents:
-        contents = Contents()
+    def read(self, copy: Copy, path: str, part: Part) -> PartContents:
+        contents = PartContents()
         examples = copy.json(path, Examples)
         texts = copy.texts((TABLES + name for name in examples), f"{part} tables")
         # Every test table that is not simple is in upstream's list of complex ones.

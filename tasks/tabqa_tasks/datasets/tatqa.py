@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tabqa_bench import AnswerKind, Part, Question
-from tabqa_tasks.datasets.contents import Contents
+from tabqa_tasks.datasets.contents import PartContents
 from tabqa_tasks.datasets.copies import Copy, Upstream
 from tabqa_tasks.datasets.public_suite import PublicSuite
 from tabqa_tasks.datasets.tatqa_scores import answer_text
@@ -66,8 +66,8 @@ class TatQa(PublicSuite):
     )
     metrics = ("tatqa_exact_match", "tatqa_f1")
 
-    def read(self, copy: Copy, path: str, part: Part) -> Contents:
-        contents = Contents()
+    def read(self, copy: Copy, path: str, part: Part) -> PartContents:
+        contents = PartContents()
         for context in copy.json(path, list[_Context]):
             contents.add_table(context.table.uid, context.table.table)
             passages = tuple(paragraph.text for paragraph in context.paragraphs)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tabqa_bench import ITEM_SEPARATOR, AnswerKind, Corpus, Part, Question, Sources, printable
-from tabqa_tasks.datasets.contents import Contents
+from tabqa_tasks.datasets.contents import PartContents
 from tabqa_tasks.datasets.copies import Copy, Upstream
 from tabqa_tasks.datasets.public_suite import PublicSuite
 from tabqa_tasks.datasets.wtq_accuracy import unescape
@@ -56,8 +56,8 @@ class WikiTableQuestions(PublicSuite):
         )
         return self.corpus(Copy(upstream, folder, is_local=True), sources.parts)
 
-    def read(self, copy: Copy, path: str, part: Part) -> Contents:
-        contents = Contents()
+    def read(self, copy: Copy, path: str, part: Part) -> PartContents:
+        contents = PartContents()
         lines = list(question_lines(copy.text(path), copy.folder / path))
         for name, text in copy.texts((line["context"] for line in lines), f"{part} tables").items():
             contents.add_table(name, table_grid(text, copy.folder / name))
@@ -74,7 +74,7 @@ class WikiTableQuestions(PublicSuite):
         return contents
 
 
-def _canonical_values(copy: Copy, contents: Contents) -> dict[str, str]:
+def _canonical_values(copy: Copy, contents: PartContents) -> dict[str, str]:
     path = copy.folder / TAGGED_TRAIN_AND_DEV
     if copy.is_local and not path.is_file():
         contents.notes.append(
