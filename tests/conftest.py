@@ -66,6 +66,7 @@ class Cli:
 def cli(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("TABQA_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("TABQA_MIRROR", "nowhere")  # no test downloads from the public addresses
     return Cli()
 
 

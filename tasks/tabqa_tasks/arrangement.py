@@ -30,12 +30,14 @@ def changes_that_keep(question: Question, table: Table) -> tuple[TableChange, ..
     """Never `added_rows`, since nothing says that another row would not fit the question too."""
     text = question.text
     kept: list[TableChange] = ["list_order"] if not _PLACE.search(text) else []
-    has_sections = any(map(_is_section, table.rows)) and len(table.columns) > 1
-    if not (_PLACE.search(text) or has_sections):
+    has_own_headings = len(set(table.columns)) == len(table.columns) and all(table.columns[1:])
+    # Where the header is not whole, the first rows often hold the rest of it.
+    has_second_header = not has_own_headings or any(not row[0] for row in table.rows[:1] if row)
+    has_sections = len(table.columns) > 1 and any(map(_is_section, table.rows))
+    if not (_PLACE.search(text) or has_sections or has_second_header):
         kept.append("row_order")
         if not _LINES.search(text):
             kept.append("empty_rows")
-    has_own_headings = len(set(table.columns)) == len(table.columns) and all(table.columns[1:])
     if has_own_headings and not _SIDE.search(text):
         kept.append("column_order")
     if not any(words.search(text) for words in (_SIDE, _LINES, _UP_OR_DOWN)):

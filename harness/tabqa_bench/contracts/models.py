@@ -133,7 +133,7 @@ class Trainable(Model):
         """Learn from `examples`, and write the result into `context.checkpoint`."""
 
 
-def check_tables(model: Model, tables: Iterable[Table], suite: str) -> None:
+def check_tables(model: Model, tables: Iterable[Table], source: str) -> None:
     """Refuse tables that the model has said it cannot read."""
     if model.needs_diagnoses and not all(table.has_diagnoses for table in tables):
-        raise UsageError(f"it needs diagnosis tables, and the suite {suite!r} has other tables.")
+        raise UsageError(f"it needs diagnosis tables, and {source} gives other tables.")

@@ -75,6 +75,8 @@ class Corpus:
     """How many training examples it suggests under `quick`, if the usual few are not enough."""
     quick_questions: int | None = None
     """How many test questions each generated task has under `quick`, in place of 20."""
+    is_as_published: bool | None = None
+    """Whether its files were found to be those of the suite's `revision`, if it can tell."""
 
 
 class Suite(ABC):

@@ -88,10 +88,14 @@ def record_run(
 def _question_fields(questions: QuestionSet) -> dict[str, Any]:
     selection, suite = questions.selection, questions.suite
     files = (getattr(selection.sources, name) for name in ("tables", "data") if name in suite.takes)
+    file = next((file.absolute().name for file in files if file), None)
+    revision = None if suite.revision is None else str(suite.revision)
+    if questions.corpus.is_as_published is False:
+        revision = f"{revision} (altered)"
     sized_by_profile = questions.profile_limit is not None
     return {
         "suite": questions.suite_name,
-        "suite_revision": None if suite.revision is None else str(suite.revision),
+        "suite_revision": revision,
         "licence": suite.licence,
         "citation": suite.citation,
         "split": questions.split_name,
@@ -99,7 +103,7 @@ def _question_fields(questions: QuestionSet) -> dict[str, Any]:
         "sized_by_profile": sized_by_profile,
         "part": "dev" if selection.dev else "test",
         "limit": questions.limit,
-        "test_file": next((file.absolute().name for file in files if file), None),
+        "test_file": None if questions.corpus.is_as_published else file,
         "metric": questions.corpus.metric,
         "average": questions.corpus.average,
     }

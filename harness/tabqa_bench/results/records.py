@@ -182,7 +182,8 @@ class RunInfo:
     part: Literal["test", "dev"]
     limit: int | None
     test_file: str | None = None
-    """The name, without its folder, of the user's `--tables` or `--data`."""
+    """The name, without its folder, of the user's `--tables` or `--data`, unless that is a true
+    copy of a published data set."""
     perturbations: list[str]
     """The control first."""
     metric: str

@@ -73,7 +73,9 @@ def _jobs(
         scorer_for(questions)
         for spec in specs:
             with spec.blame():
-                check_tables(spec.sample, questions.tables.values(), questions.suite_name)
+                check_tables(
+                    spec.sample, questions.tables.values(), f"the suite {questions.suite_name!r}"
+                )
             _check_training(spec, questions)
             check = partial(_check_perturbed_table, spec)
             perturbations[spec, questions] = perturbations_for(
@@ -95,8 +97,8 @@ def _jobs(
 
 
 def _check_perturbed_table(spec: ModelSpec, name: str, table: Table) -> None:
-    if spec.sample.needs_diagnoses and not table.has_diagnoses:
-        raise UsageError(f"Model {spec.label} needs diagnosis tables, and {name} makes others.")
+    with spec.blame():
+        check_tables(spec.sample, [table], name)
 
 
 def _has_shots(spec: ModelSpec) -> bool:

@@ -58,8 +58,6 @@ class BesideDataSets:
         is_the_test_set = (
             (info.part, info.suite_revision) == ("test", test_set["revision"])
             and list(board.tasks) == [info.suite]
-            # Such a file gives wtq other questions, whereas a folder is a copy of the data set.
-            and not (info.test_file or "").endswith(".tagged")
             and (asked == size or (asked < size and info.limit is not None))
         )
         alike = (s for s in self._scores if (s["suite"], s["metric"]) == (info.suite, info.metric))

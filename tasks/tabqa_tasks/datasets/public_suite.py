@@ -61,6 +61,7 @@ class PublicSuite(Suite):
             other_metrics=self.metrics[1:],
             average=self.average,
             notes=tuple(notes),
+            is_as_published=not copy.differing,
         )
 
     def _notes(self, copy: Copy, read: Mapping[Part, PartContents]) -> Iterator[str]:

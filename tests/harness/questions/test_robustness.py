@@ -147,6 +147,7 @@ def test_layout_keeps_every_cell_under_its_heading(cli):
         ("How many entries are there?", ROWS, "empty_rows transposition"),
         ("What is in the left column?", ROWS, "column_order transposition"),
         ("Which city?", [["South", ""], *ROWS], "row_order empty_rows"),
+        ("Which city?", [["", "2019"], *ROWS], "row_order empty_rows"),
         ("Which city?", [*ROWS, ["Total", "4"]], "row_order empty_rows"),
     ],
 )
