@@ -1,6 +1,7 @@
 """A back end's cached replies, which all strategies share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 
 from tabqa_bench.cache.entries import CacheEntry
 from tabqa_bench.cache.stores import TimedReply
@@ -11,8 +12,16 @@ class ReplyCache:
 
     def __init__(self, entry: CacheEntry) -> None:
         self._own = entry.replies
-        oldest_first = [each.replies for each in (*reversed(entry.earlier), entry)]
-        self._store_by_key = {key: store for store in oldest_first for key in store.stored_keys()}
+        self._stores = [*(each.replies for each in reversed(entry.earlier)), self._own]
+        self._store_by_key = {key: store for store in self._stores for key in store.stored_keys()}
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """While replies are looked up and stored one by one."""
+        with ExitStack() as stack:
+            for store in self._stores:
+                stack.enter_context(store.kept_open())
+            yield
 
     def get(self, key: bytes) -> TimedReply | None:
         """The newest reply to the call with this key."""

@@ -3,8 +3,9 @@
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -15,7 +16,7 @@ from tabqa_bench.contracts.errors import TabqaError
 from tabqa_bench.contracts.queries import Answer
 from tabqa_bench.messages import say
 
-KEYS_PER_LOOKUP = 900
+KEYS_PER_LOOKUP, ROWS_PER_WRITE = 900, 300
 # Faults of the surroundings. Anything else from SQLite means that the file is damaged.
 _NOT_DAMAGE = {
     sqlite3.SQLITE_BUSY,
@@ -52,6 +53,8 @@ class Store(Generic[Value]):
     def __init__(self, path: Path, kind: type[Value]) -> None:
         self.path = path
         self._decoder: msgspec.json.Decoder[Value] = msgspec.json.Decoder(kind)
+        self._database: sqlite3.Connection | None = None
+        self._stays_open = False
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, Value]:
         """The values that are stored, and whole, for these keys."""
@@ -73,8 +76,27 @@ class Store(Generic[Value]):
     def put(self, values: Iterable[tuple[bytes, Value]]) -> None:
         """Commit these, all or none."""
         encoded = ((key, msgspec.json.encode(value)) for key, value in values)
-        if rows := [(key, value, zlib.crc32(key + value)) for key, value in encoded]:
-            self._use(lambda db: db.executemany("REPLACE INTO stored VALUES (?, ?, ?)", rows))
+        rows = [(key, value, zlib.crc32(key + value)) for key, value in encoded]
+
+        def write(database: sqlite3.Connection) -> None:
+            # Many rows a statement, since each statement has to win the interpreter's lock back.
+            for start in range(0, len(rows), ROWS_PER_WRITE):
+                some = rows[start : start + ROWS_PER_WRITE]
+                marks = ",".join(["(?,?,?)"] * len(some))
+                database.execute(f"REPLACE INTO stored VALUES {marks}", list(chain(*some)))
+
+        if rows:
+            self._use(write)
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """For many small commits or lookups, by one thread at a time."""
+        self._stays_open = True
+        try:
+            yield
+        finally:
+            self._stays_open = False
+            self._close()
 
     def stored_keys(self) -> list[bytes]:
         if not self.path.exists():
@@ -89,19 +111,36 @@ class Store(Generic[Value]):
 
     def clear(self) -> None:
         """Forget every value."""
+        self._close()
         for path in (self.path.with_name(f"{self.path.name}-journal"), self.path):
             path.unlink(missing_ok=True)
 
+    def _open(self) -> sqlite3.Connection:
+        if self._database is None:
+            self._database = sqlite3.connect(self.path, timeout=120, check_same_thread=False)
+            # The journal covers a killed process, and the checksums cover a power cut.
+            self._database.execute("PRAGMA synchronous = OFF")
+            if self._stays_open:
+                self._database.execute("PRAGMA journal_mode = PERSIST")
+            self._database.execute(
+                "CREATE TABLE IF NOT EXISTS stored "
+                "(key BLOB PRIMARY KEY, value BLOB, checksum INTEGER) WITHOUT ROWID"
+            )
+        return self._database
+
+    def _close(self) -> None:
+        if self._database is not None:
+            self._database.close()
+            self._database = None
+
     def _use(self, action: Callable[[sqlite3.Connection], Result], retry: bool = True) -> Result:
         try:
-            with closing(sqlite3.connect(self.path, timeout=120)) as database, database:
-                # The journal covers a killed process, and the checksums cover a power cut.
-                database.execute("PRAGMA synchronous = OFF")
-                database.execute(
-                    "CREATE TABLE IF NOT EXISTS stored "
-                    "(key BLOB PRIMARY KEY, value BLOB, checksum INTEGER) WITHOUT ROWID"
-                )
-                return action(database)
+            try:
+                with self._open() as database:
+                    return action(database)
+            finally:
+                if not self._stays_open:
+                    self._close()
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
             read_only = self.path.exists() and not os.access(self.path, os.W_OK)
             if (

@@ -81,6 +81,8 @@ def extract_answer(reply: str, kind: AnswerKind = "text") -> str | None:
     if kind == "free_text":
         marks = [*_labelled(text, to_the_end=True), *_tagged(text), *_json_fields(text)]
         return _unwrapped(max(marks).text if marks else text) or None
+    if len(text) < 100 and text.replace(" ", "").isalnum() and "answer" not in text.lower():
+        return text  # the usual reply, which no rule below would change
     for _ in range(3):  # one mark may hold another, as in "Answer: \boxed{7}"
         marks = list(_json_fields(text))
         if not (marks and _is_one_object(text)):

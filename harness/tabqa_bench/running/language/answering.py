@@ -39,9 +39,10 @@ def converse(
     async def work_in_all_slots() -> None:
         async with script.model.connection():
             try:
-                async with asyncio.TaskGroup() as group:
-                    for _ in range(min(caller.slots, len(queries))):
-                        group.create_task(work())
+                with cache.kept_open():
+                    async with asyncio.TaskGroup() as group:
+                        for _ in range(min(caller.slots, len(queries))):
+                            group.create_task(work())
             except ExceptionGroup as errors:
                 first = errors.exceptions[0]
                 raise first from first.__cause__

@@ -4,7 +4,6 @@ import asyncio
 import inspect
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import msgspec
@@ -107,8 +106,8 @@ def _checked(given: object, seconds: float) -> Reply:
     if not (isinstance(reply, Reply) and isinstance(reply.text, str)):
         raise TabqaError(f"reply must return text or a Reply, not {given!r:.80}.")
     latency = round(seconds if reply.seconds is None else reply.seconds, 4)
-    reply = replace(reply, text=storable(reply.text) or "", seconds=latency)
     try:
-        return msgspec.convert(msgspec.to_builtins(reply), Reply)
+        fields = msgspec.to_builtins(reply) | {"text": storable(reply.text), "seconds": latency}
+        return msgspec.convert(fields, Reply)
     except (msgspec.ValidationError, TypeError) as error:
         raise TabqaError(f"reply returned a Reply with a wrong field: {error}.") from error

@@ -1,6 +1,5 @@
 """All the calls that are made for one query, and the answer that comes of them."""
 
-from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -58,7 +57,7 @@ class Conversation:
         self._script, self._send = script, send
         self._query = self._formatted(query)
         self._calls: list[Call] = []
-        self._sent: Counter[bytes] = Counter()
+        self._sent: dict[bytes, int] = {}
         self._read: list[tuple[str, Reply]] = []
         """What the strategy was given of each reply."""
         self._failures: dict[bytes, str] = {}
@@ -74,7 +73,7 @@ class Conversation:
         # `extra` takes a setting away with null.
         call = Call(self._messages(messages), {n: v for n, v in given.items() if v is not None})
         key = same_call = call_key(call)
-        self._sent[key] += 1
+        self._sent[key] = self._sent.get(key, 0) + 1
         if self._sent[key] > 1 and call.settings.get("temperature"):
             # Another sample needs another seed, or the cache would give the first again.
             draw = f"{script.seed} {self._sent[key]}"
