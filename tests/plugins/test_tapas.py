@@ -172,7 +172,7 @@ def test_a_checkpoint_whose_answers_would_mean_nothing_is_refused(cli, make, adv
 def test_without_pandas_it_says_what_to_install(cli, monkeypatch):
     save(selecting([1]))
     monkeypatch.setitem(sys.modules, "pandas", None)
-    assert "tabqa-bench[tapas]" in cli.error(*command(column("7")), status=2)
+    assert "[tapas]" in cli.error(*command(column("7")), status=2)
 
 
 def test_an_answer_does_not_depend_on_its_batch(cli):

@@ -22,7 +22,9 @@ class Tapas(Model):
 
     def load(self, context: Context) -> None:
         if find_spec("pandas") is None:
-            raise UsageError("it needs pandas. Run: pip install 'tabqa-bench[tapas]'")
+            raise UsageError(
+                "it needs pandas. In a clone of tabqa-bench, run: pip install '.[tapas]'"
+            )
         from tabqa_plugins.tapas.reader import CellSelector
 
         self._selector = CellSelector(self._weights, context.device)
