@@ -4,8 +4,9 @@ The rule goes by words, and errs toward leaving a question out.
 """
 
 import re
+from functools import lru_cache
 
-from tabqa_bench import Question, Table, TableChange
+from tabqa_bench import Question, Table, TableChange, cell_text
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -24,17 +25,20 @@ _PLACE = _any_of(
 _SIDE = _any_of(r"columns? left\w* right(?:most|-hand)? fields? headings? headers?")
 _LINES = _any_of(r"rows? lines? entry entries blanks? empty missing")
 _UP_OR_DOWN = _any_of(r"above below beneath under\w* top\w* bottom\w*")
+_CAPTION_OF_ROWS = _any_of(r"rows? blocks? above below top bottom upper")
+_LEANING_START = re.compile(r"$|(?:\[\w+\] )*(?:(?:sub-?)?totals?\b|[-+–] ?[^\W\d]|w/)", re.I)
 
 
 def changes_that_keep(question: Question, table: Table) -> tuple[TableChange, ...]:
     """Never `added_rows`, since nothing says that another row would not fit the question too."""
     text = question.text
-    kept: list[TableChange] = ["list_order"] if not _PLACE.search(text) else []
+    kept: list[TableChange] = []
+    has_lists = any(not isinstance(cell, str) for row in table.rows[:1] for cell in row)
+    if has_lists and not _PLACE.search(text):
+        kept.append("list_order")
     has_own_headings = len(set(table.columns)) == len(table.columns) and all(table.columns[1:])
     # Where the header is not whole, the first rows often hold the rest of it.
-    has_second_header = not has_own_headings or any(not row[0] for row in table.rows[:1] if row)
-    has_sections = len(table.columns) > 1 and any(map(_is_section, table.rows))
-    if not (_PLACE.search(text) or has_sections or has_second_header):
+    if has_own_headings and _rows_stand_alone(table) and not _PLACE.search(text):
         kept.append("row_order")
         if not _LINES.search(text):
             kept.append("empty_rows")
@@ -45,7 +49,13 @@ def changes_that_keep(question: Question, table: Table) -> tuple[TableChange, ..
     return tuple(kept)
 
 
-def _is_section(row: tuple[object, ...]) -> bool:
-    """A heading or a total among the rows, which speaks of the rows beside it."""
-    first = next((str(cell) for cell in row if cell), "")
-    return len(set(filter(None, row))) <= 1 or bool(re.match(r"(sub-?)?totals?\b", first, re.I))
+@lru_cache(maxsize=1 << 12)
+def _rows_stand_alone(table: Table) -> bool:
+    """Whether no row is a heading or a total of others, or carries on from the one above."""
+    if _CAPTION_OF_ROWS.search(table.caption):
+        return False
+    for row in table.rows if len(table.columns) > 1 else ():
+        texts = ["" if cell == "[EMPTY]" else cell_text(cell) for cell in row]  # SciTab's blank
+        if len(set(filter(None, texts))) <= 1 or _LEANING_START.match(texts[0]):
+            return False
+    return True

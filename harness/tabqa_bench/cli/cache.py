@@ -15,7 +15,7 @@ from tabqa_bench.contracts.errors import TabqaError, unknown_name
 def cache(action: str, models: tuple[str, ...]) -> None:
     """Show or clear checkpoints, and cached answers and replies.
 
-    TABQA_CACHE moves the cache. Clearing deletes neither results nor downloads from the Hub.
+    TABQA_CACHE moves the cache. Clearing deletes neither results nor downloaded models and data.
 
     \b
     Examples:

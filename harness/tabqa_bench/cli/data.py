@@ -99,6 +99,8 @@ def stats(**values: Any) -> None:
             words = fmean(len(str(table).split()) for table in tables.values())
             rows.append((part, f"{len(sizes):,}", f"{min(sizes)} to {max(sizes)}", f"{words:.0f}"))
     print_table(("part", "tables", "rows", "mean words"), rows, f"Suite {questions.suite_name}")
+    if corpus.is_as_published is not None:
+        click.echo("Only the part that is tested has been read. --dev reads the development part.")
     for fact in ("revision", "licence", "citation"):
         if text := getattr(questions.suite, fact):
             click.echo(printable(f"{fact.capitalize()}: {text}"))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tabqa_bench.contracts.numbers import as_number
 from tabqa_bench.contracts.questions import ITEM_SEPARATOR, AnswerKind
 
 _REASONING = r"(?:seed:)?think(?:ing)?|thought|reasoning"
@@ -28,9 +29,9 @@ _LABEL = re.compile(
 )
 # Not where it explains an answer, as in "the answer is based on row 3".
 _PHRASE = re.compile(
-    r"\bthe (?:final |correct )?answers? (?:is|are)(?::|(?=\s))(?! (?-i:in|on|at|from|not|also|"
+    r"\bthe (?:final |correct )?answers? (?:is|are)(?::|(?=\s))(?! (?-i:in|on|at|from|also|"
     r"based|found|derived|given|shown|listed|located|obtained|calculated|determined|supported|"
-    r"taken|provided|correct|right|clear|because)\b)",
+    r"taken|provided|correct|right|clear|because|not(?! enough))\b)",
     re.IGNORECASE,
 )
 _AFTERWORD = re.compile(
@@ -83,6 +84,7 @@ def extract_answer(reply: str, kind: AnswerKind = "text") -> str | None:
         return _unwrapped(max(marks).text if marks else text) or None
     if len(text) < 100 and text.replace(" ", "").isalnum() and "answer" not in text.lower():
         return text  # the usual reply, which no rule below would change
+    whole = text
     for _ in range(3):  # one mark may hold another, as in "Answer: \boxed{7}"
         marks = list(_json_fields(text))
         if not (marks and _is_one_object(text)):
@@ -93,6 +95,9 @@ def extract_answer(reply: str, kind: AnswerKind = "text") -> str | None:
     text = _unwrapped(text)
     if "**" in text and "\n" not in text:  # each item of a list may have its own emphasis
         text = ITEM_SEPARATOR.join(map(_unwrapped, text.split(ITEM_SEPARATOR)))
+    # The stop is the sentence's, and official scorers would not read "52.1." as a number.
+    if text != whole or as_number(text):
+        text = re.sub(r"(?<=[^.])\.$", "", text)
     return text or None
 
 

@@ -58,7 +58,7 @@ def perturbations_for(
             if is_named:
                 raise
             refusals.append(error)
-            say(f"Leaving {name} out of its group, on {questions.suite_name}. {error}")
+            say(f"Leaving {name} out on {questions.suite_name}: {str(error).partition(': ')[2]}")
     if refusals and len(chosen) == 1:
         raise UsageError(f"None of these perturbations suits {questions.suite_name}.")
     return tuple(chosen)

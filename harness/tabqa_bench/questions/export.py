@@ -6,6 +6,7 @@ from typing import Any
 from tabqa_bench.contracts.errors import UsageError
 from tabqa_bench.contracts.perturbations import CONTROL
 from tabqa_bench.contracts.queries import Example
+from tabqa_bench.messages import say
 from tabqa_bench.questions.perturbing import Asked, perturbed
 from tabqa_bench.questions.question_set import QuestionSet
 
@@ -57,13 +58,13 @@ def optional_fields(asked: Asked) -> dict[str, Any]:
 def squad_document(examples: Iterable[Example]) -> dict[str, Any]:
     """Training examples in the layout of SQuAD 1.1, a paragraph for each table."""
     paragraphs: dict[str, dict[str, Any]] = {}
+    left_out = 0
     for number, example in enumerate(examples, 1):
         query, answer = example.query, example.answers[0]
         span = query.table.find(answer)
         if span is None:
-            raise UsageError(
-                f"SQuAD's format needs answers that are in the table; {answer!r} is not."
-            )
+            left_out += 1
+            continue
         if query.table.digest not in paragraphs:
             paragraphs[query.table.digest] = {"context": str(query.table), "qas": []}
         paragraph = paragraphs[query.table.digest]
@@ -75,6 +76,8 @@ def squad_document(examples: Iterable[Example]) -> dict[str, Any]:
                 "answers": [{"text": paragraph["context"][slice(*span)], "answer_start": span[0]}],
             }
         )
+    if left_out:
+        say(f"Left out {left_out:,} training examples whose answers are in no single cell.")
     if not paragraphs:
         raise UsageError("This suite has no training examples for --squad. See --train-suite.")
     articles = [{"title": name, "paragraphs": [each]} for name, each in paragraphs.items()]

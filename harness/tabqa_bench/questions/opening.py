@@ -1,5 +1,6 @@
 """From the user's selection to question sets. What cannot be asked is refused here."""
 
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import get_args
 
@@ -44,14 +45,14 @@ def load_corpora(registry: Registry, selection: Selection) -> dict[str, Corpus]:
     given = {each.name: getattr(selection.sources, each.name) for each in fields(Sources)}
     del given["parts"]
     for source, value in given.items():
-        is_for_training = source == "encoding" and selection.train_data
+        is_for_training = source in _taken_in_training(registry, selection)
         if value and not (is_for_training or any(source in taken for taken in takes.values())):
             option = source.replace("_", "-").replace("columns", "column")
             raise UsageError(f"The suite {' or '.join(map(repr, takes))} does not take --{option}.")
     corpora = {}
     for name, taken in takes.items():
         own = {source: value for source, value in given.items() if source in taken}
-        corpora[name] = _load(registry, name, Sources(**own, parts=selection.parts))
+        corpora[name] = _load(registry, name, Sources(**own, parts=selection.parts(name)))
     return corpora
 
 
@@ -85,9 +86,34 @@ def _training_source(
     if selection.train_suite in (None, name):
         return name, corpus
     other, data = selection.train_suite or "", selection.sources.data
-    # A folder of several data sets has one for each, under its name.
-    has_it = data and "data" in registry.get("suite", other).takes and (data / other).is_dir()
-    return other, _load(registry, other, Sources(data if has_it else None, parts=("train",)))
+    # A file is the tested suite's own, but a folder may hold several data sets.
+    has_it = data and data.is_dir() and "data" in _taken_in_training(registry, selection)
+    trained = _load(registry, other, Sources(data if has_it else None, parts=("train",)))
+    for note in trained.notes:
+        say(note)
+    return other, _without_copies(other, trained, corpus.dev if selection.dev else corpus.test)
+
+
+def _taken_in_training(registry: Registry, selection: Selection) -> set[str]:
+    """The fields of `Sources` that go to what is trained on, if that is not what is tested."""
+    if selection.train_data:
+        return {"encoding"}
+    takes = registry.get("suite", selection.train_suite).takes if selection.train_suite else ()
+    return {"data"}.intersection(takes)
+
+
+def _without_copies(name: str, trained: Corpus, tested: Mapping[str, Table]) -> Corpus:
+    """Data sets that were made apart may share a table, such as one from Wikipedia."""
+    taken = set(map(_content, tested.values()))
+    kept = {id: table for id, table in trained.train.items() if _content(table) not in taken}
+    if not trained.written or len(kept) == len(trained.train):
+        return trained
+    say(f"{name}: {len(trained.train) - len(kept):,} of its tables are tested, and not trained on.")
+    written = {
+        task: replace(listed, train=[each for each in listed.train if each[0] in kept])
+        for task, listed in trained.written.items()
+    }
+    return replace(trained, train=kept, written=written)
 
 
 def _load(registry: Registry, name: str, sources: Sources) -> Corpus:

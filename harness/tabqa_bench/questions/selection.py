@@ -47,11 +47,9 @@ class Selection:
         if len(given) > 1:
             raise UsageError(f"{given[0]} and {given[1]} both choose the training. Give one.")
 
-    @property
-    def parts(self) -> tuple[Part, ...]:
-        """Those of the tested suites that are in use."""
+    def parts(self, suite: str) -> tuple[Part, ...]:
+        """Those of a tested suite that are in use."""
         tested: Part = "dev" if self.dev else "test"
-        trains_here = self.needs_training and not self.train_data
-        if trains_here and self.train_suite in (None, *self.suites):
+        if self.needs_training and not self.train_data and self.train_suite in (None, suite):
             return "train", tested
         return (tested,)

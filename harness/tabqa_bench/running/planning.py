@@ -14,7 +14,6 @@ from tabqa_bench.loading.model_spec import ModelSpec, resolve_models
 from tabqa_bench.loading.registry import Registry
 from tabqa_bench.questions.choosing_perturbations import expanded, perturbations_for
 from tabqa_bench.questions.opening import open_question_sets
-from tabqa_bench.questions.perturbing import perturbation_named
 from tabqa_bench.questions.question_set import QuestionSet
 from tabqa_bench.questions.training import Training
 from tabqa_bench.results.recording import scorer_for
@@ -28,7 +27,7 @@ def plan(
 ) -> tuple[list[Job], list[TabqaError]]:
     """The jobs, and the failures of models that could not be constructed.
 
-    This downloads nothing and loads no model.
+    This reads the suites, which may download their data, but loads no weights.
     """
     jobs, failures = [], []
     for request in requests:
@@ -50,10 +49,10 @@ def plan(
 def _jobs(
     registry: Registry, request: Request, specs: list[ModelSpec], hardware: Hardware, cache: Cache
 ) -> list[Job]:
-    expanded(registry, request.perturbations)
+    expanded(registry, request.perturbations)  # refuses a wrong name before any download
     in_training = None if request.train_perturbation == CONTROL else request.train_perturbation
-    if in_training:
-        perturbation_named(registry, in_training)
+    if in_training and list(expanded(registry, [in_training])) != [in_training]:
+        raise UsageError("--train-perturb takes one perturbation, and no list or group.")
     learners = [spec for spec in specs if isinstance(spec.sample, Trainable) or _has_shots(spec)]
     selection = replace(request.selection, needs_training=bool(learners))
     trainings = {

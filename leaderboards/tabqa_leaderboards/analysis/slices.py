@@ -34,7 +34,9 @@ def show(run: Run, perturbation: str, tasks: Sequence[str]) -> Report:
     sheets = [_by_task(board, perturbation, known_tasks(run, tasks), records, kinds)]
     notes = []
     figure = "score" if run.info.scoring == "question" else "full marks"
-    for name, by_value in _slices(records).items():
+    # Free text seldom gets full marks, and a whole-run metric has nothing else for a question.
+    has_no_figure = figure != "score" and any(r.get("kind") == "free_text" for r in records)
+    for name, by_value in _slices(() if has_no_figure else records).items():
         if len(by_value) <= MOST_VALUES or all(type(value) is int for value in by_value):
             sheets.append(_by_value(name, by_value, kinds, figure))
         else:

@@ -26,6 +26,8 @@ RANKS = (
     "share a rank."
 )
 CHANGES = "A change is the score under a perturbation less the same run's control."
+MOST_IN_FULL = 3
+"""With more perturbations, a table by model leaves some figures to `--by perturbation`."""
 
 
 class Additions(Protocol):
@@ -85,6 +87,9 @@ def by_model(board: Board, metrics: Sequence[str], beside: Additions | None) -> 
         for rank, row in zip(places, rows, strict=True)
     ]
     names = in_usual_order({name for row in rows for name in row.perturbations})
+    figures = (
+        ["change", *robustness.FIGURES] if len(names) <= MOST_IN_FULL else ["change", "paired"]
+    )
     columns = [
         column("rank", names=True),
         column("model", names=True),
@@ -97,7 +102,7 @@ def by_model(board: Board, metrics: Sequence[str], beside: Additions | None) -> 
         *(
             extra(f"{figure}_{name}", name, figure)
             for name in names
-            for figure in ("change", *robustness.FIGURES)
+            for figure in figures
             if any(f"{figure}_{name}" in line for line in lines)
         ),
         *(

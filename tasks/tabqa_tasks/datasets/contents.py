@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tabqa_bench import Question, Table, UsageError
-from tabqa_tasks.user_files.wording import quoted
+from tabqa_tasks.wording import quoted
 
 
 def one_line(text: str) -> str:

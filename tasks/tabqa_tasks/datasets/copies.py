@@ -10,7 +10,7 @@ import msgspec
 
 from tabqa_bench import Part, TabqaError, UsageError
 from tabqa_tasks.datasets.downloading import download
-from tabqa_tasks.user_files.wording import quoted
+from tabqa_tasks.wording import quoted
 
 Shape = TypeVar("Shape")
 

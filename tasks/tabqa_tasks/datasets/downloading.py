@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from tabqa_bench import TabqaError, progress, say
-from tabqa_tasks.user_files.wording import counted
+from tabqa_tasks.wording import counted
 
 HOST = "https://raw.githubusercontent.com"
 AT_ONCE = 8

@@ -49,7 +49,8 @@ class HiTab(PublicSuite):
     prompt = (
         "Answer the question from the table. Give a number without its unit, and of a heading "
         "with several levels (a > b) only the level that is asked for. Separate several answers "
-        "with |."
+        "with |. Give a number that you calculate to six decimal places, and a share that you "
+        "calculate as a fraction of 1."
     )
     metrics = ("hitab_accuracy",)
 

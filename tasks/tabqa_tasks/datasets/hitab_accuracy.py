@@ -3,6 +3,8 @@
 import re
 
 from tabqa_bench import ITEM_SEPARATOR
+
+# A change to this one needs the revisions of both metrics raised.
 from tabqa_tasks.datasets.wtq_accuracy import plain_text
 
 _TOLERANCE = 1e-5

@@ -10,7 +10,7 @@ from tabqa_bench import Corpus, Part, QuestionList, Sources, Suite, UsageError, 
 from tabqa_tasks.arrangement import changes_that_keep
 from tabqa_tasks.datasets.contents import PartContents
 from tabqa_tasks.datasets.copies import Copy, Upstream
-from tabqa_tasks.user_files.wording import counted, named, some
+from tabqa_tasks.wording import counted, named, some
 
 
 class PublicSuite(Suite):

@@ -8,7 +8,7 @@ from tabqa_tasks.datasets.copies import Copy, Upstream
 from tabqa_tasks.datasets.public_suite import PublicSuite
 from tabqa_tasks.datasets.wtq_accuracy import unescape
 from tabqa_tasks.datasets.wtq_files import question_lines, table_grid
-from tabqa_tasks.user_files.wording import counted
+from tabqa_tasks.wording import counted
 
 # Only the tagged files have the canonical values that the official scoring needs.
 TEST = "tagged/data/pristine-unseen-tables.tagged"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tabqa_bench import UsageError
-from tabqa_tasks.user_files.wording import quoted
+from tabqa_tasks.wording import quoted
 
 _FIELDS = ("id", "utterance", "context", "targetValue")
 _CELL = r'"(?:[^"\\]++|\\.)*+"'

@@ -11,7 +11,7 @@ from tabqa_tasks.user_files.grids import Grid, RawRow
 from tabqa_tasks.user_files.headings import FINDING_ROLES, role_of
 from tabqa_tasks.user_files.layout import Layout
 from tabqa_tasks.user_files.lists import ListReader
-from tabqa_tasks.user_files.wording import quoted
+from tabqa_tasks.wording import quoted
 
 _FORMULA_ERRORS = frozenset({"#name?", "#ref!", "#value!", "#div/0!", "#null!", "#num!", "#spill!"})
 _NO_NAME = _FORMULA_ERRORS | {"#n/a", "n/a", "na", "<na>", "nan", "null", "-", "–", "—", "?"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tabqa_bench import Cell, UsageError, cell_text
 from tabqa_tasks.user_files.cells import clean
-from tabqa_tasks.user_files.wording import quoted
+from tabqa_tasks.wording import quoted
 
 MOST_BYTES = 100_000_000
 MOST_ROWS = 1_000_000

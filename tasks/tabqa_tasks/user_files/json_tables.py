@@ -8,7 +8,7 @@ from typing import Any
 
 from tabqa_bench import Cell, Table, UsageError, read_jsonl
 from tabqa_tasks.user_files.grids import MOST_CELLS, MOST_ROWS, Grid, over_limit
-from tabqa_tasks.user_files.wording import quoted
+from tabqa_tasks.wording import quoted
 
 _HEADER_KEYS = ("columns", "header", "headers")
 _ROWS_KEYS = ("rows", "data", "diagnoses")

@@ -16,7 +16,7 @@ from tabqa_tasks.user_files.headings import (
     role_of,
     words_of,
 )
-from tabqa_tasks.user_files.wording import named
+from tabqa_tasks.wording import named
 
 ROLES = ("diagnosis", "symptoms", "signs", "table", "kind", "present", "absent", "ignore")
 _SAMPLE_ROWS = 1000

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from tabqa_bench import Cell
-from tabqa_tasks.user_files.wording import quoted
+from tabqa_tasks.wording import quoted
 
 _BRACKETS = frozenset("([{}])")
 # Each pattern matches its separators, and the brackets inside which they do not count.

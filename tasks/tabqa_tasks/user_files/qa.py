@@ -26,7 +26,7 @@ from tabqa_tasks.user_files.files import codec_for
 from tabqa_tasks.user_files.json_tables import text_of
 from tabqa_tasks.user_files.numbers import values_of
 from tabqa_tasks.user_files.qa_tables import QuestionTables
-from tabqa_tasks.user_files.wording import counted, named, quoted
+from tabqa_tasks.wording import counted, named, quoted
 
 DEFAULT_TASK = "qa"
 PROMPT = "Answer the question from the table."

@@ -11,7 +11,7 @@ from tabqa_tasks.user_files.files import read_file
 from tabqa_tasks.user_files.grids import RawRow
 from tabqa_tasks.user_files.json_tables import table_of, text_of
 from tabqa_tasks.user_files.qa_diagnoses import as_text, diagnosis_column, with_diagnoses
-from tabqa_tasks.user_files.wording import counted, named, quoted
+from tabqa_tasks.wording import counted, named, quoted
 
 _SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 

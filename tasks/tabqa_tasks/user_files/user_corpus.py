@@ -9,7 +9,7 @@ from tabqa_bench import Corpus, Diagnosis, Sources, Table, UsageError, normalize
 from tabqa_tasks.user_files.cells import folded
 from tabqa_tasks.user_files.qa_diagnoses import diagnosis_column, with_diagnoses
 from tabqa_tasks.user_files.user_tables import UserTables, read_user_tables
-from tabqa_tasks.user_files.wording import counted, named, quoted
+from tabqa_tasks.wording import counted, named, quoted
 
 RowKey = tuple[str, frozenset[str]]
 

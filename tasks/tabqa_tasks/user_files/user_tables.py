@@ -12,7 +12,7 @@ from tabqa_tasks.user_files.grids import Grid
 from tabqa_tasks.user_files.grouping import group_by_shared_findings
 from tabqa_tasks.user_files.headings import FINDING_ROLES
 from tabqa_tasks.user_files.layout import NoHeaderError, check_roles, find_layout, header_fit
-from tabqa_tasks.user_files.wording import counted, named, quoted, some
+from tabqa_tasks.wording import counted, named, quoted, some
 
 LARGEST_UNGROUPED = 20
 """With more diagnoses than this and no table column, a file is divided into small tables."""

@@ -16,7 +16,7 @@ from openpyxl.utils.escape import unescape
 from tabqa_bench import UsageError
 from tabqa_tasks.user_files.grids import MOST_BYTES, MOST_ROWS, Contents, Grid, RawRow, over_limit
 from tabqa_tasks.user_files.numbers import shown
-from tabqa_tasks.user_files.wording import quoted
+from tabqa_tasks.wording import quoted
 
 _MERGED_RANGE = re.compile(rb"""mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')

@@ -102,7 +102,7 @@ def test_a_group_leaves_out_what_a_suite_or_a_model_cannot_take(cli):
     overlap, first_row = (set(each.info.perturbations) for each in cli.runs())
     layout = {"shuffle_rows", "shuffle_columns", "transpose", "add_empty_rows", "pad_rows"}
     assert first_row == {"none", "typos", *layout} and first_row - overlap == {"transpose"}
-    assert "Leaving transpose out" in result.stderr
+    assert "Leaving transpose out on biotabqa: it needs" in result.stderr
     assert "needs diagnosis tables" in cli.error("run", "--model=overlap", "--perturb=transpose")
     cli.ok("run", "--model", "first_row", *questions(("a", "Capital?", "Lima")), "--perturb=layout")
     assert set(cli.runs()[-1].info.perturbations) == {"none", *layout} - {"pad_rows"}
@@ -142,17 +142,19 @@ def test_layout_keeps_every_cell_under_its_heading(cli):
     ("text", "rows", "lost"),
     [
         ("Which is the capital of Peru?", ROWS, ""),
-        ("Who came next?", ROWS, "row_order empty_rows list_order"),
-        ("What is listed above Quito?", ROWS, "row_order empty_rows list_order transposition"),
+        ("Who came next?", ROWS, "row_order empty_rows"),
+        ("What is listed above Quito?", ROWS, "row_order empty_rows transposition"),
         ("How many entries are there?", ROWS, "empty_rows transposition"),
         ("What is in the left column?", ROWS, "column_order transposition"),
         ("Which city?", [["South", ""], *ROWS], "row_order empty_rows"),
         ("Which city?", [["", "2019"], *ROWS], "row_order empty_rows"),
+        ("Which city?", [*ROWS, ["[EMPTY]", "Chile"]], "row_order empty_rows"),
+        ("Which city?", [*ROWS, ["+ suburbs", "Chile"]], "row_order empty_rows"),
         ("Which city?", [*ROWS, ["Total", "4"]], "row_order empty_rows"),
     ],
 )
 def test_the_rule_for_written_questions(text, rows, lost):
-    every = {"row_order", "column_order", "list_order", "empty_rows", "transposition"}
+    every = {"row_order", "column_order", "empty_rows", "transposition"}
     kept = changes_that_keep(Question(text, ("?",)), Table(["City", "Land"], rows))
     assert every - set(kept) == set(lost.split()) and "added_rows" not in kept
 
@@ -167,6 +169,24 @@ def test_a_limit_is_a_fair_sample_whatever_the_order_of_the_file(cli):
     Path("q.jsonl").write_text("\n".join(map(json.dumps, lines)))
     run = "run", "--model", "constant:yes", "--suite", "qa", "--data", "q.jsonl", "--limit", 200
     assert cli.tables(*run)[0]["rows"][0]["all"]["value"] == pytest.approx(0.25, abs=0.08)
+
+
+def test_another_suites_copies_of_tested_tables_are_left_out_of_training(cli):
+    suite = """
+    class Other(Suite):
+        def load(self, sources):
+            tables = {str(n): Table(["City", f"Land q.jsonl {n}"], ROWS) for n in range(2)}
+            asked = [(name, Question(f"About {name}?", "Lima")) for name in tables]
+            return Corpus(train=tables, written={"t": QuestionList([], train=asked)})
+    @hookimpl
+    def tabqa_suites(): return {"other": Other()}
+    """
+    body = "def reply(self, messages, **settings): log(messages); return 'Lima'"
+    run = *write_model(body, base="LanguageModel"), *write_plugin(suite.replace("ROWS", str(ROWS)))
+    options = "--train-suite", "other", "-Mshots=1", "--train-perturb", "as_csv"
+    assert "1 of its tables" in cli.ok(*run, *questions(("a", "Which?", "Lima")), *options).stderr
+    (sent,) = logged()
+    assert "About 1?" in sent and "Lima,Peru" in sent
 
 
 def test_a_span_model_trains_on_a_users_file_and_says_what_it_left_out(cli):

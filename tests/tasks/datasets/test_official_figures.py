@@ -56,6 +56,10 @@ def test_the_sizes_and_that_every_right_answer_scores_1(cli, suite, questions, t
     scores = scored(cli, suite, right)
     assert {scores[name] for name in (corpus.metric, *corpus.other_metrics)} == {100}
     assert [record["score"] for record in cli.records()] == [1] * questions
+    if suite != "fetaqa":
+        replies = {id: f"Row 2 has it. The answer is {answer}." for id, answer in right.items()}
+        # A few answers read like an explanation after those words, such as "based on ...".
+        assert scored(cli, suite, replies)[corpus.metric] > 99
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """All the calls that are made for one query, and the answer that comes of them."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,7 @@ from tabqa_bench.contracts.questions import ITEM_SEPARATOR
 from tabqa_bench.contracts.table_formats import TableFormat
 from tabqa_bench.contracts.text import normalize, short_hash, storable
 from tabqa_bench.loading.prompting import Prompting
-from tabqa_bench.running.language.prompts import prompt_text, shots_text
+from tabqa_bench.running.language.prompts import in_format, prompt_text, shots_text
 
 Send = Callable[[bytes, Call], Awaitable[Reply]]
 """Takes a call's key and the call."""
@@ -122,9 +122,7 @@ class Conversation:
         return _outcome(result, self._read[start:])
 
     def _formatted(self, query: Query) -> Query:
-        if query.table_format:
-            return query
-        return replace(query, table_format=self._script.prompting.table_format)
+        return in_format(query, self._script.prompting.table_format)
 
     def _messages(self, given: object) -> list[Message]:
         turns = [{"role": "user", "content": given}] if isinstance(given, str) else given

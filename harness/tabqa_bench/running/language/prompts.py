@@ -28,7 +28,7 @@ def prompt_text(query: Query, request: str, template: PromptTemplate | None) -> 
 def shots_text(shots: Sequence[Example], table_format: TableFormat | None) -> str:
     """What goes before the first message of a call."""
     examples = (
-        f"Example {number}\n{_context(replace(shot.query, table_format=table_format))}\n\n"
+        f"Example {number}\n{_context(in_format(shot.query, table_format))}\n\n"
         f"Question: {shot.query.question}\nAnswer: {shot.answers[0]}\n\n"
         for number, shot in enumerate(shots, 1)
     )
@@ -37,6 +37,11 @@ def shots_text(shots: Sequence[Example], table_format: TableFormat | None) -> st
         if shots
         else ""
     )
+
+
+def in_format(query: Query, table_format: TableFormat | None) -> Query:
+    """Unless a perturbation has given it one."""
+    return query if query.table_format else replace(query, table_format=table_format)
 
 
 def _context(query: Query) -> str:
