@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -47,7 +48,8 @@ class Cli:
             stderr=subprocess.PIPE,
             text=True,
             env=os.environ | (env or {}),
-            **options,
+            # A shell has its background jobs ignore Ctrl-C, and their children inherit that.
+            **{"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)} | options,
         )
 
     def tables(self, *args):

@@ -34,7 +34,9 @@ def print_plan(requests: Sequence[Request], setup: Setup) -> None:
     trainings = sum(line.trainings for line in lines)
     questions = sum(line.questions for line in lines)
     needs = _time_and_disk(total(line.estimate for line in lines))
-    print_table(HEADER, [*rows, ("total", "", "", "", "", trainings, f"{questions:,}", *needs)])
+    rows.append(("total", "", "", "", "", trainings, f"{questions:,}", *needs))
+    shown = [at for at in range(len(HEADER)) if any(row[at] not in ("", "unknown") for row in rows)]
+    print_table([HEADER[at] for at in shown], ([row[at] for at in shown] for row in rows))
     click.echo("A shared job reuses an earlier job's work. Times are rough, for one process here.")
     _print_calls(lines)
 

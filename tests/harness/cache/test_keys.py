@@ -5,10 +5,11 @@ from pathlib import Path
 
 from hypothesis import given
 from hypothesis import strategies as st
-from tabqa_bench.cache.answer_store import AnswerStore, TimedAnswer
 
 from tabqa_bench import Answer, Query, Table
+from tabqa_bench.cache.entries import CacheEntry
 from tabqa_bench.cache.keys import query_key
+from tabqa_bench.cache.stores import TimedAnswer
 from tabqa_bench.contracts.queries import QUERY_FIELDS
 
 # A small alphabet, so that near misses such as ("ab", "") and ("a", "b") come up.
@@ -40,6 +41,8 @@ def test_the_store_returns_what_was_put_except_errors(answers):
         for key, (text, failed) in answers.items()
     }
     with tempfile.TemporaryDirectory() as folder:
-        store = AnswerStore(Path(folder, "answers"))
-        store.put(timed.items())
-        assert store.get(list(timed)) == {k: o for k, o in timed.items() if not o.answer.error}
+        entry = CacheEntry(Path(folder))
+        entry.add_answers(timed)
+        assert entry.known_answers(list(timed)) == {
+            k: o for k, o in timed.items() if not o.answer.error
+        }

@@ -211,7 +211,7 @@ def test_a_repeat_that_a_command_has_no_use_for_is_refused(cli, call):
 
 
 def test_only_a_name_that_is_close_is_suggested(cli):
-    line = cli.error("run", "--model", "openai:x", "-M", "shots=3")
+    line = cli.error("run", "--model", "openai:x", "-M", "beams=3")
     assert "Did you mean" not in line and "retries" in line
 
 

@@ -39,6 +39,12 @@ def test_lists_in_each_format():
         "markdown": "| Diagnosis | Key signs |\n| --- | --- |\n| Sjögren | a, b |",
         "csv": 'Diagnosis,Key signs\nSjögren,"a, b"',
         "json": '[{"Diagnosis": "Sjögren", "Key signs": ["a", "b"]}]',
+        "html": "<table>\n<tr><th>Diagnosis</th><th>Key signs</th></tr>\n"
+        "<tr><td>Sjögren</td><td>a, b</td></tr>\n</table>",
+        "latex": "\\begin{tabular}{ll}\nDiagnosis & Key signs \\\\\n\\hline\nSjögren & a, b \\\\\n"
+        "\\end{tabular}",
+        "dataframe": "pd.DataFrame([\n    ['Sjögren', 'a, b'],\n"
+        "], columns=['Diagnosis', 'Key signs'])",
     }
 
 

@@ -48,7 +48,7 @@ def predictions(cli):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_carries_on_to_the_same_records(cli, stop, revision):
     call = (*write_model(STOPS_ONCE.format(revision=revision, signal=int(stop))), *SMALL)
-    process = cli.start(*call, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = cli.start(*call)
     _, stderr = process.communicate()
     assert process.returncode != 0 and cli.runs() == []
     if stop != signal.SIGKILL:

@@ -62,7 +62,7 @@ def test_every_format_has_the_score_its_source_and_the_warning_of_a_sample(cli, 
         {"suite_revision": "2"},
         {"metric": "f1"},
         {"questions": 514},
-        {"questions": 20, "limit": 20, "test_file": "training.tagged"},
+        {"questions": 20, "limit": 20, "suite_revision": "1 (altered)"},
         {"questions": 516, "limit": 516},
     ],
 )
