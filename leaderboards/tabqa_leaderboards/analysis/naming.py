@@ -55,7 +55,7 @@ def source(info: RunInfo) -> str:
 
 
 def setting(info: RunInfo) -> str:
-    """The suite, with its revision, the split and the profile where they make a difference."""
+    """The suite, with its revision, split, profile and limit where they make a difference."""
     parts = [source(info)]
     if info.suite_revision not in (None, "1"):
         parts.append(f"revision {info.suite_revision}")
@@ -63,6 +63,8 @@ def setting(info: RunInfo) -> str:
         parts.append(f"split {info.split}")
     if profile := questions_profile(info):
         parts.append(profile)
+    elif info.limit:
+        parts.append(f"limit {info.limit}")
     if info.part == "dev":
         parts.append("dev")
     return ", ".join(parts)

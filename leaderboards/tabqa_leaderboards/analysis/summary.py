@@ -40,8 +40,8 @@ def _sheet(board: Board) -> Sheet:
         columns.append(column(group))
         if perturbed:
             columns.append(column(f"{group}_change", "change"))
-    columns += map(column, robustness.shown(lines))
     columns += [column("errors"), *replies.columns(lines)]
+    columns += [extra(figure, figure, "") for figure in robustness.shown(lines)]
     for metric in metrics:
         pairs = [(f"{group}_{metric}", group) for group in board.groups]
         differs = any(_differs(line[key], line[group]) for line in lines for key, group in pairs)
