@@ -134,6 +134,7 @@ class Store(Generic[Value]):
             self._database = None
 
     def _use(self, action: Callable[[sqlite3.Connection], Result], retry: bool = True) -> Result:
+        was_open = self._database is not None
         try:
             try:
                 with self._open() as database:
@@ -142,6 +143,9 @@ class Store(Generic[Value]):
                 if not self._stays_open:
                     self._close()
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            if was_open:  # another run may have replaced the file since, with a sound one
+                self._close()
+                return self._use(action, retry)
             read_only = self.path.exists() and not os.access(self.path, os.W_OK)
             if (
                 read_only

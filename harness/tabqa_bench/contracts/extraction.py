@@ -22,17 +22,17 @@ _SPECIAL_TOKEN = re.compile(r"<\|(?!(?:begin|end)_of_box)\w+\|>")
 
 # After a line's decoration or a sentence's punctuation, or as a heading with no colon.
 _LABEL = re.compile(
-    r"(?:^[^\w\n]{0,12}_{0,2}|(?<=[.,!?] )[*_]{0,3}|[*_]{0,3}\b(?=final))"
+    r"(?:^[^\w\n\"'(]{0,12}_{0,2}|(?<=[.!?] )[*_]{0,3}|(?<=, )[*_]{0,3}(?=(?-i:A))"
+    r"|[*_]{0,3}\b(?=final))"
     r"(?:(?:the |my )?(?:final|correct) )?answer[*_]{0,3}[ \t]{0,3}(?:[:：]|$)"
     r"(?:[*_]{1,3}(?=\s|$))?",
     re.IGNORECASE | re.MULTILINE,
 )
-# Not where it explains an answer, as in "the answer is based on row 3".
-_PHRASE = re.compile(
-    r"\bthe (?:final |correct )?answers? (?:is|are)(?::|(?=\s))(?! (?-i:in|on|at|from|also|"
-    r"based|found|derived|given|shown|listed|located|obtained|calculated|determined|supported|"
-    r"taken|provided|correct|right|clear|because|not(?! enough))\b)",
-    re.IGNORECASE,
+_PHRASE = re.compile(r"\bthe answers? (?:is|are)(?::|(?=\s))", re.IGNORECASE)
+_FINAL_PHRASE = re.compile(r"\bthe (?:final|correct) answers? (?:is|are)(?::|(?=\s))", re.I)
+_EXPLANATION = re.compile(
+    r"(?:in|on|at|from|also|based|found|derived|given|shown|listed|located|obtained|calculated|"
+    r"determined|supported|taken|provided|correct|right|clear|because|not(?! enough))\b"
 )
 _AFTERWORD = re.compile(
     r"(?<=\.) I hope it is correct\.?$|(?<=\*\*)(?:\. [A-Z]|,? (?:because|since|as|which) )[^*]*$"
@@ -88,7 +88,8 @@ def extract_answer(reply: str, kind: AnswerKind = "text") -> str | None:
     for _ in range(3):  # one mark may hold another, as in "Answer: \boxed{7}"
         marks = list(_json_fields(text))
         if not (marks and _is_one_object(text)):
-            marks += [*_labelled(text), *_after(_PHRASE, text), *_tagged(text), *_boxed(text)]
+            marks += [*_labelled(text), *_tagged(text), *_boxed(text)]
+            marks += _phrased(text, has_other_marks=bool(marks))
         if not marks:
             break
         text = max(marks).text
@@ -99,6 +100,18 @@ def extract_answer(reply: str, kind: AnswerKind = "text") -> str | None:
     if text != whole or as_number(text):
         text = re.sub(r"(?<=[^.])\.$", "", text)
     return text or None
+
+
+def _phrased(text: str, has_other_marks: bool) -> list[_Marked]:
+    """The words "the answer is" also start explanations, so they seldom override another mark."""
+    plain = _after(_PHRASE, text)
+    if has_other_marks:
+        plain = (mark for mark in plain if as_number(_unwrapped(mark.text)))
+    return [
+        mark
+        for mark in (*plain, *_after(_FINAL_PHRASE, text))
+        if mark.length == len(text) or not _EXPLANATION.match(mark.text)
+    ]
 
 
 def _is_one_object(text: str) -> bool:

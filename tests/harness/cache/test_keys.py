@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tabqa_bench import Answer, Query, Table
 from tabqa_bench.cache.entries import CacheEntry
 from tabqa_bench.cache.keys import query_key
-from tabqa_bench.cache.stores import TimedAnswer
+from tabqa_bench.cache.stores import Store, TimedAnswer
 from tabqa_bench.contracts.queries import QUERY_FIELDS
 
 # A small alphabet, so that near misses such as ("ab", "") and ("a", "b") come up.
@@ -46,3 +46,16 @@ def test_the_store_returns_what_was_put_except_errors(answers):
         assert entry.known_answers(list(timed)) == {
             k: o for k, o in timed.items() if not o.answer.error
         }
+
+
+def test_two_runs_replace_a_damaged_store_once(tmp_path):
+    path, value = tmp_path / "store", TimedAnswer(Answer("a"), 0)
+    first, second = Store(path, TimedAnswer), Store(path, TimedAnswer)
+    with first.kept_open(), second.kept_open():
+        for store in (first, second):
+            store.put([(b"before", value)])
+        with path.open("r+b") as file:
+            file.write(b"damage" * 20)
+        for key, store in zip([b"1", b"2", b"3", b"4"], [first, second] * 2, strict=True):
+            store.put([(key, value)])
+    assert sorted(first.stored_keys()) == [b"1", b"2", b"3", b"4"]

@@ -283,6 +283,12 @@ def test_a_strategy_is_not_given_unfinished_text_unless_it_set_the_limit(cli):
     assert cli.records()[0]["prediction"] == "Gout"
 
 
+def test_another_sample_does_not_make_up_for_one_that_failed(cli):
+    draws = "return (await asyncio.gather(llm('?'), llm('?'), return_exceptions=True))[1]"
+    run = *back_end("'Gout' if settings['seed'] else 1 / 0"), *questions({}), *strategy(draws)
+    assert "ZeroDivisionError" in cli.error(*run, "-Mtemperature=1", status=1)
+
+
 def test_a_batch_that_fails_half_way_keeps_its_first_replies(cli):
     head = "concurrency = 4\ndef reply_batch(self, calls):\n    yield 'Gout'\n    raise OSError"
     assert "failed on 3 of 4" in cli.error(*back_end(head=head), *SMALL, status=1)

@@ -88,7 +88,8 @@ class Conversation:
             self._failures[same_call] = describe(error)
             raise
         self._calls[place] = Call(call.messages, call.settings, reply)
-        self._failures.pop(same_call, None)
+        if not call.settings.get("temperature"):  # another sample would not make up for it
+            self._failures.pop(same_call, None)
         # Unfinished text may be reasoning. A strategy that sets its own limit expects it, though.
         is_whole = reply.ending == "finished"
         is_wanted = reply.ending == "cut off" and "max_tokens" in settings
