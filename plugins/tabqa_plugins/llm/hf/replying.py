@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from tabqa_bench import Call, Ending, Reply, UsageError
+from tabqa_bench import Call, Ending, Reply, UsageError, say
 from tabqa_plugins.llm.hf.decoding import Ids, Writing, decoder_for
 from tabqa_plugins.llm.hf.sampling import sampler_for
 from tabqa_plugins.llm.hf.tokens import ChatFormat, EncodedPrompt, ReplyTokens, common_length
@@ -61,7 +61,7 @@ class Replier:
                     results[batch[0].place] = DoesNotFit("The device ran out of memory.")
                     continue
                 self.batch_size = len(batch) // 2
-                print(f"Out of memory. Batches now have {self.batch_size} rows.", file=sys.stderr)
+                say(f"Out of memory. Batches now have {self.batch_size} rows.")
                 waiting.extendleft(reversed(batch))
         return [results[place] for place in range(len(calls))]
 

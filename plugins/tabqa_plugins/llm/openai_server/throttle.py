@@ -1,9 +1,10 @@
 """Slowing all requests down when a server says that they come too fast."""
 
 import asyncio
-import sys
 import time
 from collections import deque
+
+from tabqa_bench import say
 
 WINDOW_SECONDS = 60.0
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 20.0
@@ -51,7 +52,7 @@ class Throttle:
         """Pause everything, and then go a little slower than the server has lately allowed."""
         now = time.monotonic()
         if not self._has_slowed:
-            print("The server limits the rate of requests. Slowing down.", file=sys.stderr)
+            say("The server limits the rate of requests. Slowing down.")
         pause = retry_after or 0.0
         if sent_at >= self._slowed_at:  # the others that were in flight bring no news
             self._forget_old()

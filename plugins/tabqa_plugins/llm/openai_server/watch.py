@@ -1,10 +1,9 @@
 """Telling a failed call from a wrong setting or a server that has gone, which end the run."""
 
 import asyncio
-import sys
 from typing import Any
 
-from tabqa_bench import Message, Reply, TabqaError
+from tabqa_bench import Message, Reply, TabqaError, say
 from tabqa_plugins.llm.openai_server.client import Client
 from tabqa_plugins.llm.openai_server.responses import ServerError
 
@@ -64,7 +63,7 @@ class WatchedServer:
             self._renamed["max_tokens"] = "max_completion_tokens"
             return True
         if "seed" in complaint and "seed" in settings.keys() - self._renamed.keys():
-            print("The server refuses a seed, so none is sent.", file=sys.stderr)
+            say("The server refuses a seed, so none is sent.")
             self._renamed["seed"] = None
             return True
         return False
