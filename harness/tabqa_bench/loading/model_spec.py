@@ -79,6 +79,11 @@ class ModelSpec:
         return strategy
 
     @property
+    def shot_count(self) -> int:
+        """0 unless it is a language model."""
+        return self.prompting.shots if self.prompting else 0
+
+    @property
     def runs_elsewhere(self) -> bool:
         return isinstance(self.sample, LanguageModel) and self.sample.runs_elsewhere
 

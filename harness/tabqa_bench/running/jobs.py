@@ -92,7 +92,7 @@ class Job:
     @cached_property
     def shot_source(self) -> Training | None:
         """The examples of which a language model's shots are the first."""
-        if not (self.spec.prompting and self.spec.prompting.shots):
+        if not self.spec.shot_count:
             return None
         source = self.questions.trains_on
         return Training(source, source.training_tasks, self.seed, None, self.train_perturbation)
@@ -128,7 +128,7 @@ class Job:
 
     def _prompted(self) -> Variant:
         spec, seed = self.spec, self.seed
-        wanted = spec.prompting.shots if spec.prompting else 0
+        wanted = spec.shot_count
         shots = tuple(islice(self.shot_source.examples(), wanted)) if self.shot_source else ()
         if len(shots) < wanted:
             raise UsageError(f"shots={wanted}, but the training part has only {len(shots)}.")

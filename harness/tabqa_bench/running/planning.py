@@ -53,7 +53,7 @@ def _jobs(
     in_training = None if request.train_perturbation == CONTROL else request.train_perturbation
     if in_training and list(expanded(registry, [in_training])) != [in_training]:
         raise UsageError("--train-perturb takes one perturbation, and no list or group.")
-    learners = [spec for spec in specs if isinstance(spec.sample, Trainable) or _has_shots(spec)]
+    learners = [spec for spec in specs if isinstance(spec.sample, Trainable) or spec.shot_count]
     selection = replace(request.selection, needs_training=bool(learners))
     trainings = {
         "perturb": in_training,
@@ -100,10 +100,6 @@ def _check_perturbed_table(spec: ModelSpec, name: str, table: Table) -> None:
         check_tables(spec.sample, [table], name)
 
 
-def _has_shots(spec: ModelSpec) -> bool:
-    return bool(spec.prompting and spec.prompting.shots)
-
-
 def _precision(spec: ModelSpec, hardware: Hardware) -> str:
     model, given = spec.sample, hardware.precision if hardware.is_users_precision else None
     if spec.runs_elsewhere:
@@ -118,7 +114,7 @@ def _precision(spec: ModelSpec, hardware: Hardware) -> str:
 
 def _check_training(spec: ModelSpec, questions: QuestionSet) -> None:
     model, source = spec.sample, questions.trains_on
-    if _has_shots(spec) and not Training(source, source.training_tasks, seed=0).available:
+    if spec.shot_count and not Training(source, source.training_tasks, seed=0).available:
         raise UsageError(
             f"Shots come from a training part, and the suite {source.suite_name!r} only tests. "
             "To take them from another, name it with --train-suite."
