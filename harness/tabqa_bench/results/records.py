@@ -156,7 +156,11 @@ class RunInfo:
     """When `score` made this run from a stored one, whose `created` it keeps."""
     command: list[str] | None = None
     """The command line, without the folders of absolute paths. `None` from Python."""
+    commit: str | None = None
+    """The git commit of tabqa-bench that made the run. The reference runs record it."""
 
+    name: str | None = None
+    """The user's name for the model's row, from `--name` or a study. No fingerprint covers it."""
     model: str
     options: dict[str, Any] = field(default_factory=dict)
     """The model's settings, and the `-M` options that are neither defaults nor about transport."""
