@@ -90,7 +90,12 @@ reading_options = _all(
         multiple=True,
         metavar="ROLE=NAME",
         callback=_pairs,
-        help="Say what a column of your tables holds, such as diagnosis=Illness.",
+        help="Say what a column of your file holds, such as diagnosis=Illness or question=query.",
+    ),
+    click.option(
+        "--separator",
+        metavar="CHARACTERS",
+        help="What divides a list in a cell of your file, such as ';', or none.",
     ),
 )
 size_options = _all(
@@ -122,6 +127,12 @@ question_options = _all(
     click.option("--train-data", type=PATH, metavar="FILE", help="Train on your own questions."),
     click.option("--data", type=PATH, help="Your questions for qa, or a local copy of a data set."),
     reading_options,
+    click.option(
+        "--answers",
+        metavar="any|all",
+        help="Whether any of a question's listed answers is right, or all are needed.",
+    ),
+    click.option("--metric", metavar="NAME", help="Rank by this, and not by the suite's metric."),
     plugin_option,
 )
 

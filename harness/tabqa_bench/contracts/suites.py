@@ -42,6 +42,10 @@ class Sources:
     """`--column ROLE=NAME`, by role."""
     parts: tuple[Part, ...] = ("train", "dev", "test")
     """Those that are in use. A suite may leave out the others, and need not have their files."""
+    separator: str | None = None
+    """The characters that divide a list in a cell, or `none`."""
+    answers: str | None = None
+    """Whether a list of answers means `any` of them, or `all` of them."""
 
 
 @dataclass(frozen=True)

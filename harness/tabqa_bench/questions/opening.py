@@ -52,8 +52,18 @@ def load_corpora(registry: Registry, selection: Selection) -> dict[str, Corpus]:
     corpora = {}
     for name, taken in takes.items():
         own = {source: value for source, value in given.items() if source in taken}
-        corpora[name] = _load(registry, name, Sources(**own, parts=selection.parts(name)))
+        corpus = _load(registry, name, Sources(**own, parts=selection.parts(name)))
+        corpora[name] = _ranked_by(registry, selection.metric, corpus)
     return corpora
+
+
+def _ranked_by(registry: Registry, metric: str | None, corpus: Corpus) -> Corpus:
+    """The suite's own metric is still reported, beside the one that the user chose."""
+    if metric is None or metric == corpus.metric:
+        return corpus
+    registry.get("metric", metric)  # refuses an unknown name before any work is done
+    others = (name for name in (corpus.metric, *corpus.other_metrics) if name != metric)
+    return replace(corpus, metric=metric, other_metrics=tuple(others))
 
 
 def splits_of(

@@ -11,6 +11,7 @@ PROFILE_LIMITS = {"quick": 20, "paper": 1000}
 """The test questions of each generated task."""
 LARGEST_LIMIT = 1_000_000_000
 DEFAULT_SPLIT = "1"
+MEANINGS_OF_A_LIST = ("any", "all")
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,16 @@ class Selection:
     """A file of questions and answers to train on, likewise."""
     needs_training: bool = False
     """Whether any training examples will be drawn."""
+    metric: str | None = None
+    """The metric that ranks, in place of the suite's own."""
 
     def __post_init__(self) -> None:
         if self.profile not in PROFILE_LIMITS:
             raise unknown_name("profile", self.profile, PROFILE_LIMITS)
         if self.limit is not None and not 1 <= self.limit <= LARGEST_LIMIT:
             raise UsageError(f"--limit must be at least 1, and at most {LARGEST_LIMIT:,}.")
+        if self.sources.answers not in (None, *MEANINGS_OF_A_LIST):
+            raise unknown_name("--answers", str(self.sources.answers), MEANINGS_OF_A_LIST)
         if self.dev and self.sources.tables:
             raise UsageError("--dev and --tables both choose the tables to test on. Give one.")
         trainings = {
