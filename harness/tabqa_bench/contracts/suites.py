@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from tabqa_bench.contracts.perturbations import TableChange
+from tabqa_bench.contracts.queries import Query
 from tabqa_bench.contracts.questions import QuestionList, Task
 from tabqa_bench.contracts.tables import Table
 
@@ -81,6 +82,8 @@ class Corpus:
     """How many test questions each generated task has under `quick`, in place of 20."""
     is_as_published: bool | None = None
     """Whether its files were found to be those of the suite's `revision`, if it can tell."""
+    perturbed: Mapping[str, Mapping[str, Query]] = field(default_factory=dict)
+    """Perturbations that are already written, and always asked: by name, then by question id."""
 
 
 class Suite(ABC):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -145,6 +145,11 @@ class Table:
         """A hash of the content, the same on every machine."""
         content = json.dumps(list(self.to_json().values()))
         return hashlib.sha256(content.encode()).hexdigest()[:24]
+
+    @property
+    def content(self) -> Hashable:
+        """Equal for copies: neither another caption nor another order of rows makes a table new."""
+        return self.columns, frozenset(self.rows)
 
     def to_json(self) -> dict[str, Any]:
         """The form in JSONL files; `Table(**form)` reads it back."""

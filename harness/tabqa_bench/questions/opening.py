@@ -114,8 +114,8 @@ def _taken_in_training(registry: Registry, selection: Selection) -> set[str]:
 
 def _without_copies(name: str, trained: Corpus, tested: Mapping[str, Table]) -> Corpus:
     """Data sets that were made apart may share a table, such as one from Wikipedia."""
-    taken = set(map(_content, tested.values()))
-    kept = {id: table for id, table in trained.train.items() if _content(table) not in taken}
+    taken = {table.content for table in tested.values()}
+    kept = {id: table for id, table in trained.train.items() if table.content not in taken}
     if not trained.written or len(kept) == len(trained.train):
         return trained
     say(f"{name}: {len(trained.train) - len(kept):,} of its tables are tested, and not trained on.")
@@ -163,11 +163,6 @@ def _on_split(
     return QuestionSet(registry, selection, name, corpus, None)
 
 
-def _content(table: Table) -> object:
-    """Neither another caption nor another order of rows makes a table unseen."""
-    return table.columns, frozenset(table.rows)
-
-
 def _check(questions: QuestionSet) -> None:
     part = "development" if questions.selection.dev else "test"
     with blame(f"Suite {questions.suite_name}"):
@@ -176,9 +171,9 @@ def _check(questions: QuestionSet) -> None:
         # The suite's own training tables give the worked examples, whatever is trained on.
         source = questions.trains_on
         training = (*questions.corpus.train.values(), *source.corpus.train.values())
-        trained = set(map(_content, training))
+        trained = {table.content for table in training}
         for name, table in questions.tables.items():
-            if trained and _content(table) in trained:
+            if trained and table.content in trained:
                 raise UsageError(f"the table {name!r} is also a training table.")
         if source is not questions:
             source.suite.refuse_near_copies(source.corpus.train, questions.tables)
