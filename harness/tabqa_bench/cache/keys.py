@@ -82,13 +82,20 @@ def query_key(query: Query, reads: tuple[str, ...]) -> bytes:
     It starts with the table's hash, so that sorting keys brings a table's questions together, in
     an order that says nothing about their answers.
     """
-    seen = {name: getattr(query, name) for name in reads}
-    table = _table_key(seen.pop("table")) if "table" in seen else ""
-    question, instruction = seen.pop("question", ""), seen.pop("instruction", "")
-    # An empty field leaves no trace, so that adding one moves no stored perturbation fingerprint.
-    others = {name: value for name, value in seen.items() if value}
+    table = question = instruction = ""
+    others = {}
+    for name in reads:
+        if name == "question":
+            question = query.question
+        elif name == "table":
+            table = _table_key(query.table)
+        elif name == "instruction":
+            instruction = query.instruction
+        # An empty field leaves no trace, so adding one moves no stored perturbation fingerprint.
+        elif value := getattr(query, name):
+            others[name] = value
     text = f"{others or ''}{table}:{len(question)}:{question}{instruction}"
-    digest = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+    digest = hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest()
     return table[:6].encode() + digest
 
 
@@ -131,11 +138,11 @@ class ControlFingerprints:
         query, question = item.query, item.question
         # Not the group as it is shown: this is how format 1 hashed a task outside any split.
         group = "iid" if item.task in self._in_training else "cross"
-        parts = [item.task, group, item.table_id, query.table.digest, query.question]
-        parts += [query.instruction, *question.answers, *query.passages]
+        asked = item.task, group, item.table_id, query.table.digest, query.question
+        parts = [*asked, query.instruction, *question.answers, *query.passages]
         for name in self._scored_by:
             if (value := getattr(question, name)) not in ("text", ()):
                 parts.append(f"{name}={value}")
         text = "\0".join(parts)
-        self.questions.update(f"{len(text)}\0{text}".encode(errors="surrogatepass"))
+        self.questions.update(f"{len(text)}\0{text}".encode("utf-8", "surrogatepass"))
         self.answers.update(ascii(prediction).encode())

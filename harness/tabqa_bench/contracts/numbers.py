@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from tabqa_bench.contracts.text import plain_typography
@@ -25,6 +26,7 @@ class Number(NamedTuple):
         return self.value == other.value and same_unit
 
 
+@lru_cache(maxsize=1 << 14)
 def as_number(text: str, *, padded: bool = False) -> Number | None:
     """`None` unless the whole text is a number. "007" is a code, unless numbers may be `padded`."""
     match = _NUMBER.fullmatch(plain_typography(text).strip(" \t\n\"'`"))

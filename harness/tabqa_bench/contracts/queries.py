@@ -30,7 +30,9 @@ class Query:
         return f"{self.table.caption}\n{text}" if self.table.caption else text
 
     def view(self, reads: Iterable[str]) -> "Query":
-        """A copy that holds only the fields in `reads`."""
+        """The query with only the fields in `reads`."""
+        if reads == QUERY_FIELDS and type(self) is Query:
+            return self
         view = object.__new__(Query)
         for name in reads:
             object.__setattr__(view, name, getattr(self, name))

@@ -55,7 +55,9 @@ def short_hash(text: str) -> str:
 
 def storable(text: str | None) -> str | None:
     """Plain text: half of a surrogate pair has no UTF-8 form."""
-    return None if text is None else text.encode(errors="replace").decode()
+    if text is None or (type(text) is str and text.isascii()):
+        return text
+    return text.encode(errors="replace").decode()
 
 
 def printable(text: str) -> str:

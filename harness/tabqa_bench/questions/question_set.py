@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, islice
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from tabqa_bench.contracts.errors import UsageError, unknown_name
 from tabqa_bench.contracts.instructions import Instruction
@@ -29,7 +31,7 @@ MOST_QUESTIONS_KEPT = 1000
 """Of one task, in memory."""
 
 
-class Item(NamedTuple):
+class Item(Struct, frozen=True, gc=False):
     """A question, with what the model must not see."""
 
     id: str
@@ -140,7 +142,7 @@ class QuestionSet:
                     raise UsageError(f"Task {task}: two questions have the id {item.id!r}.")
                 else:
                     repeats[item.id] += 1
-                    yield item._replace(id=f"{item.id}-{repeats[item.id] + 1}")
+                    yield replace(item, id=f"{item.id}-{repeats[item.id] + 1}")
 
     def tested(self, task: str) -> Drawn:
         """A task's test questions, before they are given ids and instructions."""
@@ -223,8 +225,9 @@ class QuestionSet:
                 if instruction is None:
                     is_usual = question.prompt is None and not question.labels
                     instruction = usual if is_usual else str(instructions.of(question))
-                content = f"{table_id} {table.digest} {text}{question.prompt or ''}"
-                name = question.id or f"{task}-{short_hash(content)}"
+                if not (name := question.id):
+                    content = f"{table_id} {table.digest} {text}{question.prompt or ''}"
+                    name = f"{task}-{short_hash(content)}"
                 query = Query(text, table, instruction, question.passages, None)
                 items.append(Item(name, task, table_id, question, query))
             yield _as_contrast_set(items) if len(items) > 1 else items
@@ -236,5 +239,5 @@ def _as_contrast_set(items: list[Item]) -> list[Item]:
         return tuple(other for other in others if other.text == own.text)
 
     return [
-        item._replace(contrast_set=items[0].id, siblings=siblings(item.question)) for item in items
+        replace(item, contrast_set=items[0].id, siblings=siblings(item.question)) for item in items
     ]

@@ -111,19 +111,21 @@ class Scorer:
         kind, labels = record.get("kind", "text"), tuple(record.get("labels", ()))
         # By digest, because a perturbation may make a large table for every question.
         key = prediction, answers, kind, labels, table.digest
-        if key not in self._remembered:
-            if len(self._remembered) == MOST_REMEMBERED:
-                self._remembered.clear()
-            facts = {"table": table, "kind": kind, "labels": labels}
-            values = tuple(metric.value(prediction, answers, facts) for metric in self._metrics)
-            if (first := values[0]) is None:
-                raise TabqaError(f"Metric {self.ranking.name}: it ranks, so it cannot return None.")
-            if isinstance(first, float):
-                self._remembered[key] = values, first == 1, first
-            else:
-                correct = any(self.ranking.value(each, answers, facts) == first for each in answers)
-                self._remembered[key] = values, correct, float(correct)
-        return self._remembered[key]
+        if judged := self._remembered.get(key):
+            return judged
+        facts = {"table": table, "kind": kind, "labels": labels}
+        values = tuple([metric.value(prediction, answers, facts) for metric in self._metrics])
+        if (first := values[0]) is None:
+            raise TabqaError(f"Metric {self.ranking.name}: it ranks, so it cannot return None.")
+        if isinstance(first, float):
+            judged = values, first == 1, first
+        else:
+            correct = any(self.ranking.value(each, answers, facts) == first for each in answers)
+            judged = values, correct, float(correct)
+        if len(self._remembered) == MOST_REMEMBERED:
+            self._remembered.clear()
+        self._remembered[key] = judged
+        return judged
 
     def _pooled(self, counts: Sequence[TaskCount]) -> dict[str, dict[str, Pooled]]:
         """By task, then by the group of tasks that whole-run metrics are added up over."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 
 from tabqa_bench.cache.stores import TimedAnswer
@@ -101,9 +102,14 @@ def _in_order(answers: object) -> Iterator[object]:
     return iter(answers)
 
 
+@lru_cache(maxsize=1 << 12)  # a table has few answers, and many questions
+def _bare(text: str | None) -> Answer:
+    return Answer(text)
+
+
 def _checked(given: object) -> Answer:
     if given is None or isinstance(given, str):
-        return Answer(storable(given))
+        return _bare(storable(given))
     match given:
         case Answer(str() | None, str() | None, str() | None, str() | None, Mapping() | None):
             return replace(

@@ -110,8 +110,8 @@ class ModelRunner:
             yield from self._converse(variant, model, queries)
             return
         order = spread_first(list(queries))
-        views = [queries[key].view(variant.spec.reads) for key in order]
-        keys = iter(order)
+        reads, keys = variant.spec.reads, iter(order)
+        views = [queries[key].view(reads) for key in order]
         with variant.spec.blame():
             for batch in ask_in_batches(model, views):
                 yield {next(keys): answer for answer in batch}

@@ -1,5 +1,6 @@
 """Running requests: train where needed, predict, score and store."""
 
+import gc
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -24,6 +25,8 @@ from tabqa_bench.running.model_runner import CheckpointLost, ModelRunner
 from tabqa_bench.running.planning import plan
 from tabqa_bench.running.request import Request, Setup
 
+NEW_OBJECTS_PER_COLLECTION = 50_000
+
 
 class Finished(NamedTuple):
     """The runs that were stored, and why the others were not."""
@@ -38,6 +41,7 @@ def run_requests(requests: Sequence[Request], setup: Setup) -> Finished:
     # cores, the default of 300,000 turns makes training up to ten times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     with ExitStack() as stack:
+        stack.enter_context(_collecting_seldom())
         registry = stack.enter_context(open_registry(setup.plugins))
         cache = stack.enter_context(open_cache(setup))
         cluster = None
@@ -78,6 +82,17 @@ def open_cache(setup: Setup, read_only: bool = False) -> Iterator[Cache]:
         if not setup.cache:
             root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tabqa-")))
         yield stack.enter_context(closing(Cache(root, resume=setup.resume, read_only=read_only)))
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """At its usual pace, the garbage collector would go through each chunk many times over."""
+    usual = gc.get_threshold()
+    gc.set_threshold(NEW_OBJECTS_PER_COLLECTION, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """A metric for diagnosis tables, which asks only whether the right row is named."""
 
+from functools import lru_cache
+
 from tabqa_bench import Table
 from tabqa_plugins.metrics.text import words
 
@@ -17,17 +19,28 @@ def row_accuracy(prediction: str, answers: tuple[str, ...], table: Table) -> flo
 
 def _rows_named_in(said: tuple[str, ...], table: Table) -> set[int]:
     """A name inside a longer one, as "Hepatitis" in "Hepatitis A", is no mention of its row."""
-    rows_by_name: dict[tuple[str, ...], list[int]] = {}
-    for row, diagnosis in enumerate(table.diagnoses):
-        if name := words(diagnosis.name):
-            rows_by_name.setdefault(name, []).append(row)
-    lengths = sorted(set(map(len, rows_by_name)), reverse=True)
+    rows_by_name, lengths_by_start = _index(tuple([row.name for row in table.diagnoses]))
     named: set[int] = set()
     covered_to = 0
-    for start in range(len(said)):
-        candidates = (said[start : start + length] for length in lengths)
+    for start, word in enumerate(said):
+        if word not in lengths_by_start:
+            continue
+        candidates = (said[start : start + length] for length in lengths_by_start[word])
         longest = next((name for name in candidates if name in rows_by_name), ())
         if longest and start + len(longest) > covered_to:
             covered_to = start + len(longest)
             named.update(rows_by_name[longest])
     return named
+
+
+@lru_cache(maxsize=1024)
+def _index(names: tuple[str, ...]) -> tuple[dict[tuple[str, ...], list[int]], dict[str, list[int]]]:
+    """The rows of each name; and by first word, the lengths of the names, the longest first."""
+    rows_by_name: dict[tuple[str, ...], list[int]] = {}
+    for row, name in enumerate(map(words, names)):
+        if name:
+            rows_by_name.setdefault(name, []).append(row)
+    lengths_by_start: dict[str, list[int]] = {}
+    for name in sorted(rows_by_name, key=len, reverse=True):
+        lengths_by_start.setdefault(name[0], []).append(len(name))
+    return rows_by_name, lengths_by_start

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from functools import lru_cache
+from itertools import chain
 
 from tabqa_bench import ITEM_SEPARATOR, AnswerKind, as_number, normalize
 
@@ -32,9 +33,7 @@ def f1(prediction: str, answers: tuple[str, ...], kind: AnswerKind = "text") -> 
     scores = []
     for answer in answers:
         right = _items(answer) if kind == "list" else words(answer)
-        shared = (
-            _shared(said, right) if kind == "list" else (Counter(said) & Counter(right)).total()
-        )
+        shared = _shared(said, right) if kind == "list" else _shared_words(said, right)
         scores.append(2 * shared / (len(said) + len(right) or 1))
     return max(scores)
 
@@ -42,8 +41,19 @@ def f1(prediction: str, answers: tuple[str, ...], kind: AnswerKind = "text") -> 
 @lru_cache(maxsize=1 << 14)
 def words(text: str) -> tuple[str, ...]:
     """As exact match would compare them."""
-    found = (word for part in text.split() for word in _WORD.findall(normalize(part)))
+    return tuple(chain.from_iterable(map(_words_between_spaces, text.split())))
+
+
+@lru_cache(maxsize=1 << 14)
+def _words_between_spaces(part: str) -> tuple[str, ...]:
+    found = _WORD.findall(normalize(part))
     return tuple(word if word.isalpha() else _plain(word) for word in found)
+
+
+def _shared_words(said: tuple[str, ...], right: tuple[str, ...]) -> int:
+    if set(right).isdisjoint(said):
+        return 0
+    return (Counter(said) & Counter(right)).total()
 
 
 def _plain(text: str) -> str:
