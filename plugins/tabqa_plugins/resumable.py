@@ -12,6 +12,10 @@ import torch
 from tabqa_bench import Context
 
 SAVE_EVERY_SECONDS = 30.0
+QUICK_SAVE_SECONDS = 0.5
+"""A save that takes longer comes that much less often, so saving is under 2% of the time."""
+ASSUMED_BYTES_A_SECOND = 200e6
+"""Until the first save has been timed."""
 
 
 class Stateful(Protocol):
@@ -29,13 +33,31 @@ def resumable_steps(total: int, context: Context, parts: Mapping[str, Stateful])
     """
     first = _restore(context.scratch, parts)
     saved_at = time.monotonic()
+    save_seconds: float | None = None
     for step in range(first, total):
-        if time.monotonic() - saved_at > SAVE_EVERY_SECONDS:
-            _save(context.scratch, parts, step)
-            saved_at = time.monotonic()
+        now = time.monotonic()
+        # An optimiser's state has its size only after a step.
+        if step > first and now - saved_at > SAVE_EVERY_SECONDS:
+            if save_seconds is None:
+                save_seconds = _size(_states(parts)) / ASSUMED_BYTES_A_SECOND
+            if now - saved_at > SAVE_EVERY_SECONDS * save_seconds / QUICK_SAVE_SECONDS:
+                _save(context.scratch, parts, step)
+                saved_at = time.monotonic()
+                save_seconds = saved_at - now
         # The CPU generator keeps 32 bits of its seed.
         torch.manual_seed((context.seed * 1_000_003 + step) % 2**32)
         yield step
+
+
+def _states(parts: Mapping[str, Stateful]) -> dict[str, Mapping[str, Any]]:
+    return {name: part.state_dict() for name, part in parts.items()}
+
+
+def _size(state: object) -> int:
+    """The bytes of the tensors in nested mappings."""
+    if isinstance(state, Mapping):
+        return sum(map(_size, state.values()))
+    return state.nbytes if isinstance(state, torch.Tensor) else 0
 
 
 def _digest(path: Path) -> str:
@@ -50,7 +72,7 @@ def _save(folder: Path, parts: Mapping[str, Stateful], step: int) -> None:
     draft = folder / f"{uuid4()}.draft"
     # Given a file object, torch reports a full disk as the OSError that it is.
     with draft.open("wb") as file:
-        torch.save((step, {name: part.state_dict() for name, part in parts.items()}), file)
+        torch.save((step, _states(parts)), file)
     # Named for its content, because torch.load does not notice flipped bits.
     saved = draft.replace(folder / f"{_digest(draft)}.state")
     for path in set(earlier) - {saved}:
