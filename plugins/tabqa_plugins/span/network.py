@@ -3,18 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 from transformers import AutoModelForQuestionAnswering
 
 from tabqa_bench import Context, TabqaError, UsageError
+from tabqa_plugins.devices import DTYPES, is_lack_of_memory
 from tabqa_plugins.span import packed
+from tabqa_plugins.span.padded import MAX_TOKENS, PaddedNetwork, longest_input
 from tabqa_plugins.span.windows import Window, Windower
 from tabqa_plugins.weights import Weights
-
-MAX_TOKENS = 512
-DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 Thing = TypeVar("Thing")
 Result = TypeVar("Result")
@@ -34,41 +32,6 @@ class Network(Protocol):
         """Take note that the optimiser has changed the parameters."""
 
 
-class PaddedNetwork:
-    """The model's own forward pass on padded batches: any architecture, on any device."""
-
-    def __init__(self, model: Any, second_type: int, context: Context) -> None:
-        self._model = model.to(context.device)
-        self._second_type = second_type
-        self._device = torch.device(context.device)
-        self._dtype = DTYPES[context.precision]
-        self.on_cpu = self._device.type == "cpu"
-        # A CPU gains nothing from a batch, and so need not pad.
-        self.tokens_at_once = 1 if self.on_cpu else 64 * MAX_TOKENS
-
-    def logits(self, windows: Sequence[Window]) -> Tensor:
-        width = max(len(window.ids) for window in windows)
-        ids = np.full((len(windows), width), self._model.config.pad_token_id or 0, np.int64)
-        mask, types = np.zeros_like(ids), np.zeros_like(ids)
-        for row, window in enumerate(windows):
-            # Padding on the left would move every position.
-            ids[row, : len(window.ids)] = window.ids
-            mask[row, : len(window.ids)] = 1
-            types[row, window.second_start : len(window.ids)] = self._second_type
-        inputs = {"input_ids": ids, "attention_mask": mask}
-        if getattr(self._model.config, "type_vocab_size", 0) > 1:
-            inputs["token_type_ids"] = types
-        tensors = {name: torch.from_numpy(array).to(self._device) for name, array in inputs.items()}
-        places = np.concatenate([w.positions + row * width for row, w in enumerate(windows)])
-        with torch.autocast(self._device.type, self._dtype, enabled=self._dtype != torch.float32):
-            output = self._model(**tensors)
-        both = torch.stack([output.start_logits, output.end_logits], dim=-1).flatten(0, 1)
-        return both[torch.from_numpy(places).to(self._device)].float()
-
-    def refresh(self) -> None:
-        pass
-
-
 def load_pretrained(
     weights: Weights, *, needs_head: bool, lower_case: bool = False
 ) -> tuple[Any, Any, Windower]:
@@ -82,8 +45,7 @@ def load_pretrained(
         )
     # Kept in the configuration, so that a checkpoint reads text as it did in training.
     model.config.lower_case = lower_case or getattr(model.config, "lower_case", False)
-    positions = getattr(model.config, "max_position_embeddings", MAX_TOKENS)
-    limit = min(MAX_TOKENS, tokenizer.model_max_length, positions - packed.first_position(model))
+    limit = min(longest_input(model), tokenizer.model_max_length)
     return model, tokenizer, Windower(tokenizer, limit, model.config.lower_case)
 
 
@@ -92,6 +54,13 @@ def make_network(model: Any, second_type: int, context: Context, *, training: bo
     if context.device == "cpu" and packed.supports(model):
         return packed.PackedNetwork(model, second_type, DTYPES[context.precision], training)
     return PaddedNetwork(model, second_type, context)
+
+
+def tokens_taken(network: Network, windows: Sequence[Window]) -> int:
+    """How much of a micro-batch these windows take. On a GPU, each takes a whole row."""
+    if network.on_cpu:
+        return sum(len(window.ids) for window in windows)
+    return len(windows) * MAX_TOKENS
 
 
 def micro_batches(
@@ -113,11 +82,11 @@ def shrinking(network: Network, work: Callable[[], Result]) -> Result:
     while True:
         try:
             return work()
-        except torch.OutOfMemoryError:
-            if network.tokens_at_once < MAX_TOKENS:
-                raise TabqaError(
-                    "the GPU is out of memory even for one example. Free it, or use --device cpu."
-                ) from None
+        except RuntimeError as error:
+            if not is_lack_of_memory(error):
+                raise
+            if network.tokens_at_once <= MAX_TOKENS:
+                advice = "Free some." if network.on_cpu else "Free the GPU's, or use --device cpu."
+                raise TabqaError(f"there is no memory even for one example. {advice}") from None
         # Outside the handler, whose traceback keeps the failed attempt's tensors alive.
         network.tokens_at_once //= 2
-        torch.cuda.empty_cache()

@@ -14,8 +14,16 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import get_linear_schedule_with_warmup
 
 from tabqa_bench import Context, Table, TabqaError, UsageError
+from tabqa_plugins.devices import upload
 from tabqa_plugins.resumable import resumable_steps
-from tabqa_plugins.span.network import load_pretrained, make_network, micro_batches, shrinking
+from tabqa_plugins.span.network import (
+    load_pretrained,
+    make_network,
+    micro_batches,
+    shrinking,
+    tokens_taken,
+)
+from tabqa_plugins.span.padded import MAX_TOKENS
 from tabqa_plugins.span.recipe import Recipe
 from tabqa_plugins.span.windows import SpanInput, Window, Windower, label
 from tabqa_plugins.weights import Weights
@@ -75,7 +83,7 @@ def fine_tune(
             reported = now
             note = f"loss {loss.item():.2f}, {tokens / (now - started):,.0f} tokens/s"
             context.progress(step + 1, steps, note)
-    if not all(parameter.sum().isfinite() for parameter in model.parameters()):
+    if not torch.stack([parameter.sum() for parameter in model.parameters()]).isfinite().all():
         raise TabqaError("training diverged. Lower -M learning_rate, or use --precision fp32.")
     model.save_pretrained(context.checkpoint)
     tokenizer.save_pretrained(context.checkpoint)
@@ -90,6 +98,9 @@ class Learner:
         model.train(recipe.dropout)
         model.get_input_embeddings().requires_grad_(recipe.train_word_embeddings)
         self.network = make_network(model, second_type, context, training=True)
+        if not self.network.on_cpu:  # rows beyond the batch would only be padding
+            batch_tokens = recipe.batch_size * MAX_TOKENS
+            self.network.tokens_at_once = min(self.network.tokens_at_once, batch_tokens)
         self._parameters = [p for p in model.parameters() if p.requires_grad]
         self._optimizer = torch.optim.AdamW(
             self._parameters, recipe.learning_rate, weight_decay=0, fused=True
@@ -122,12 +133,15 @@ class Learner:
         # Neighbours in length need the least padding, where there is any.
         ordered = sorted(batch, key=lambda example: example.tokens)
         losses = []
-        for some in micro_batches(ordered, lambda each: each.tokens, self.network.tokens_at_once):
+        for some in micro_batches(ordered, self._tokens_taken, self.network.tokens_at_once):
             logits = self.network.logits([window for each in some for window in each.windows])
             loss = span_loss(logits, some) / len(batch)
             self._scaler.scale(loss).backward()
             losses.append(loss.detach())
         return torch.stack(losses).sum()
+
+    def _tokens_taken(self, example: Labelled) -> int:
+        return tokens_taken(self.network, example.windows)
 
 
 def span_loss(logits: Tensor, examples: Sequence[Labelled]) -> Tensor:
@@ -138,7 +152,7 @@ def span_loss(logits: Tensor, examples: Sequence[Labelled]) -> Tensor:
     """
     sizes = [sum(window.size for window in example.windows) for example in examples]
     rows = pad_sequence(list(logits.split(sizes)), batch_first=True, padding_value=-math.inf)
-    targets = torch.tensor([example.target for example in examples], device=logits.device)
+    targets = upload([example.target for example in examples], logits.device)
     return F.cross_entropy(rows, targets, reduction="sum") / 2
 
 

@@ -12,11 +12,10 @@ from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from tabqa_bench import TabqaError, UsageError
+from tabqa_plugins.devices import DTYPES, is_lack_of_memory
 from tabqa_plugins.llm.hf.decoding import can_batch
 from tabqa_plugins.onednn import prepack
 from tabqa_plugins.weights import Weights
-
-DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 def load_network(weights: Weights, device: str, precision: str) -> Any:
@@ -37,7 +36,9 @@ def load_network(weights: Weights, device: str, precision: str) -> Any:
         )
     try:
         network.to(device).eval().requires_grad_(False)
-    except torch.OutOfMemoryError as error:
+    except RuntimeError as error:
+        if not is_lack_of_memory(error):
+            raise
         raise TabqaError(
             f"{weights.name} does not fit on {device} in {precision}. "
             + ("Try --precision bf16." if precision == "fp32" else "Try --device cpu.")

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from tabqa_bench import Call, Ending, Reply, UsageError, say
+from tabqa_plugins.devices import is_lack_of_memory
 from tabqa_plugins.llm.hf.decoding import Ids, Writing, decoder_for
 from tabqa_plugins.llm.hf.sampling import sampler_for
 from tabqa_plugins.llm.hf.tokens import ChatFormat, EncodedPrompt, ReplyTokens, common_length
@@ -54,8 +55,8 @@ class Replier:
                 with torch.inference_mode():
                     replies = list(self._choose(batch) if batch[0].choices else self._write(batch))
                 results.update(zip((row.place for row in batch), replies, strict=True))
-            except RuntimeError as error:  # MPS and the CPU have no class for it
-                if not _is_lack_of_memory(error):
+            except RuntimeError as error:
+                if not is_lack_of_memory(error):
                     raise
                 if len(batch) == 1:
                     results[batch[0].place] = DoesNotFit("The device ran out of memory.")
@@ -157,9 +158,3 @@ def _sharing(batch: Sequence[_Row]) -> list[EncodedPrompt]:
         for members, _ in groups
         for prompt in members
     ]
-
-
-def _is_lack_of_memory(error: RuntimeError) -> bool:
-    return isinstance(error, torch.OutOfMemoryError) or any(
-        words in str(error) for words in ("out of memory", "can't allocate memory")
-    )
