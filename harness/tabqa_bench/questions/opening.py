@@ -26,7 +26,7 @@ def open_question_sets(registry: Registry, selection: Selection) -> list[Questio
         if skipped := {task: None for each in splits for task in each.skipped_tasks}:
             say(f"Skipping the tasks that these tables cannot fill: {', '.join(skipped)}.")
     uses_split = any(each.split_name or each.trains_on.split_name for each in question_sets)
-    if set(selection.splits) != {DEFAULT_SPLIT} and not uses_split:
+    if set(selection.splits) != {DEFAULT_SPLIT} and not (uses_split or selection.other_suites):
         raise UsageError(f"The suite {selection.suites[0]!r} has one split; leave out --split.")
     return question_sets
 
@@ -44,9 +44,11 @@ def load_corpora(registry: Registry, selection: Selection) -> dict[str, Corpus]:
     takes = {name: registry.get("suite", name).takes for name in selection.suites}
     given = {each.name: getattr(selection.sources, each.name) for each in fields(Sources)}
     del given["parts"]
+    taken_by_any = _taken_in_training(registry, selection)
+    for name in (*selection.suites, *selection.other_suites):
+        taken_by_any.update(registry.get("suite", name).takes)
     for source, value in given.items():
-        is_for_training = source in _taken_in_training(registry, selection)
-        if value and not (is_for_training or any(source in taken for taken in takes.values())):
+        if value and source not in taken_by_any:
             option = source.replace("_", "-").replace("columns", "column")
             raise UsageError(f"The suite {' or '.join(map(repr, takes))} does not take --{option}.")
     corpora = {}

@@ -33,6 +33,8 @@ class Selection:
     """Whether any training examples will be drawn."""
     metric: str | None = None
     """The metric that ranks, in place of the suite's own."""
+    other_suites: tuple[str, ...] = ()
+    """Those of the rest of a study, for which a file or a split may be meant."""
 
     def __post_init__(self) -> None:
         if self.profile not in PROFILE_LIMITS:
