@@ -1,11 +1,12 @@
 """Reading stored runs."""
 
 import json
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Container, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -28,7 +29,29 @@ from tabqa_bench.results.records import (
 REPORT_FOLDER = "report"
 # Escapes make a stored table several times as long as the file that it was read from.
 LONGEST_STORED_LINE = 10 * LONGEST_LINE
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+_MALFORMED = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+    msgspec.DecodeError,
+)
+Skimmed = TypeVar("Skimmed", bound=msgspec.Struct)
+
+
+class Outline(msgspec.Struct):
+    """Enough of a line of predictions to choose it by."""
+
+    id: str
+    task: str
+    perturbation: str
+    correct: bool
+
+
+class _StoredTable(msgspec.Struct):
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -44,40 +67,51 @@ class Run:
         """False for a run that was shared as scores alone."""
         return (self.path / PREDICTIONS_FILE).is_file()
 
-    def predictions(self) -> Iterator[Prediction]:
-        """Stream the records. Raises at the end if they do not add up to the scores."""
+    def predictions(self, wanted: Callable[[Outline], bool] | None = None) -> Iterator[Prediction]:
+        """Stream the records. Raises at the end if they do not add up to the scores.
+
+        `wanted` sees each record's outline. Those that it declines are not parsed any further.
+        """
         path = self.path / PREDICTIONS_FILE
         if not self.has_predictions:
             raise UsageError(f"{self.path} holds scores only; this needs its {PREDICTIONS_FILE}.")
         count = correct = 0
-        for number, line in _lines(path):
-            if self.info.format == 1:
-                line = migrate_prediction(line, self.tallies[0].group != ALL)
-            try:
-                record = msgspec.convert(line, Prediction)
-            except msgspec.ValidationError as error:
-                raise TabqaError(f"{path} is damaged at line {number}: {error}.") from error
+        for number, outline, line in _skimmed(path, Outline):
             count += 1
-            if record["correct"]:
+            if outline.correct:
                 correct += 1
-            yield record
+            if wanted is None or wanted(outline):
+                yield self._prediction(line, number)
         if (count, correct) != (self.info.predictions, self.info.correct):
             raise TabqaError(f"{path} is damaged: it does not add up to the totals in {INFO_FILE}.")
 
-    def tables(self) -> dict[str, Table]:
-        """Every table that the model saw, by `table_digest`."""
+    def tables(self, digests: Container[str] | None = None) -> dict[str, Table]:
+        """Every table that the model saw, or those of `digests`, by `table_digest`."""
         path = self.path / TABLES_FILE
         tables = {}
-        for number, record in _lines(path):
+        for number, stored, line in _skimmed(path, _StoredTable):
+            if digests is not None and stored.digest not in digests:
+                continue
             try:
+                record = _parsed(line)
                 table = Table(record["columns"], record["rows"], record.get("caption", ""))
-                whole = table.digest == record["digest"]
+                whole = table.digest == stored.digest
             except (*_MALFORMED, UsageError):
                 whole = False
             if not whole:
                 raise TabqaError(f"{path} is damaged at line {number}.")
             tables[table.digest] = table
         return tables
+
+    def _prediction(self, line: bytes, number: int) -> Prediction:
+        try:
+            record = _parsed(line)
+            if self.info.format == 1:
+                record = migrate_prediction(record, self.tallies[0].group != ALL)
+            return msgspec.convert(record, Prediction)
+        except _MALFORMED as error:
+            path = self.path / PREDICTIONS_FILE
+            raise TabqaError(f"{path} is damaged at line {number}: {error}.") from error
 
 
 def read_run(path: str | Path) -> Run:
@@ -100,7 +134,7 @@ def read_run(path: str | Path) -> Run:
             stored, lines = migrate_run(stored, lines)
         run = Run(path, msgspec.convert(stored, RunInfo), msgspec.convert(lines, tuple[Tally, ...]))
         _check_whole(run)
-    except (*_MALFORMED, OSError, msgspec.ValidationError, UsageError) as error:
+    except (*_MALFORMED, OSError, UsageError) as error:
         raise TabqaError(f"{path} is damaged, or is not a run: {describe(error)}") from error
     return run
 
@@ -127,6 +161,33 @@ def find_runs(folders: Iterable[str | Path]) -> tuple[list[Run], list[str]]:
 
 def _lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     return read_jsonl(path, longest_line=LONGEST_STORED_LINE)
+
+
+def _skimmed(path: Path, kind: type[Skimmed]) -> Iterator[tuple[int, Skimmed, bytes]]:
+    """Each line with its number, and with the fields that `kind` has. The rest is not built."""
+    decode = msgspec.json.Decoder(kind).decode
+    try:
+        with path.open("rb", buffering=1 << 18) as file:
+            lines = iter(partial(file.readline, LONGEST_STORED_LINE), b"")
+            for number, line in enumerate(lines, 1):
+                try:
+                    fields = decode(line)
+                except _MALFORMED:
+                    if line.isspace():
+                        continue
+                    fields = msgspec.convert(_parsed(line), kind)
+                yield number, fields, line
+    except _MALFORMED as error:
+        raise TabqaError(f"{path} is damaged at line {number}: {error}.") from error
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _parsed(line: bytes) -> Any:
+    try:
+        return msgspec.json.decode(line)
+    except msgspec.DecodeError:
+        return json.loads(line)  # it takes half of a surrogate pair, which a model may reply
 
 
 def _may_be_run(path: Path) -> bool:
