@@ -41,7 +41,7 @@ def show(
     from tabqa_leaderboards.analysis import questions, slices
     from tabqa_leaderboards.analysis.sheets import Report
     from tabqa_leaderboards.analysis.sources import open_run
-    from tabqa_leaderboards.render.terminal import answer_texts
+    from tabqa_leaderboards.render.answers import answer_texts
 
     if not (wrong or question):
         print_report(slices.show(open_run(run), perturb, task), output_format)

@@ -9,6 +9,7 @@ import numpy as np
 
 from tabqa_bench import ALL, CONSISTENCY, CONTROL, OBEDIENCE, Run, Tally
 from tabqa_leaderboards.analysis import matching
+from tabqa_leaderboards.analysis.labels import label_rows
 from tabqa_leaderboards.analysis.naming import grouped, is_reference, label_of, natural, setting
 from tabqa_leaderboards.analysis.rows import ModelRow, RunScores, Subset
 from tabqa_leaderboards.analysis.statistics import Array, Questions, Scope
@@ -43,7 +44,8 @@ class Board:
         for run in newest_first:
             self._metric_versions = run.info.metric_fingerprints | self._metric_versions
         rows = [self._row(same) for same in matching.by_model(runs)]
-        self.rows = _told_apart(_without_repeats([row for row in rows if row.seeds]))
+        self.rows = _without_repeats([row for row in rows if row.seeds])
+        label_rows([self.rows])
 
     @property
     def has_groups(self) -> bool:
@@ -53,6 +55,13 @@ class Board:
     @cached_property
     def task_scopes(self) -> dict[str, Scope]:
         return {task: self.questions.mean_of([task]) for task in self.tasks}
+
+    def task_values(self, row: ModelRow) -> dict[str, float]:
+        """Each task's score without its interval, which takes far longer to work out."""
+        sums = np.mean([scores.sums for scores in row.under()], axis=0)
+        starts = [cells[0] for cells in self.questions.cells.values()]
+        means = np.add.reduceat(sums, starts) / np.add.reduceat(self.questions.asked, starts)
+        return dict(zip(self.tasks, means.clip(0, 1).round(12).tolist(), strict=True))
 
     @cached_property
     def metrics(self) -> set[str]:
@@ -109,7 +118,8 @@ class Board:
             if whole := list(filter(None, map(self.scores_of, same))):
                 seeds[seed] = self._merged(whole)
         self._drop_other_subsets(seeds)
-        return ModelRow(label_of(runs[0].info), seeds, is_reference(runs[0]))
+        name = next((run.info.name for run in current if run.info.name), None)
+        return ModelRow(label_of(runs[0].info), seeds, is_reference(runs[0]), name)
 
     def _drop_other_subsets(self, seeds: dict[int, dict[str, RunScores]]) -> None:
         """Seeds are averaged only on the same questions."""
@@ -177,6 +187,7 @@ def boards_of(runs: Iterable[Run]) -> list[Board]:
                 f"{', '.join(sorted(metrics))}. If the suite's was changed, run the older ones "
                 "again, which reuses their cached answers."
             )
+    label_rows([board.rows for board in boards])
     return boards
 
 
@@ -224,7 +235,7 @@ def _shape(tally: Tally) -> tuple[str, str, int, int]:
 
 
 def _without_repeats(rows: list[ModelRow]) -> list[ModelRow]:
-    """Drop each row all of whose results the user has made again under the same label."""
+    """Drop each row all of whose results the user has made again with the same model."""
 
     def results(row: ModelRow) -> set[tuple[object, ...]]:
         return {
@@ -240,23 +251,11 @@ def _without_repeats(rows: list[ModelRow]) -> list[ModelRow]:
         # Format 1 has no fingerprint of the answers themselves.
         by_scores_alone = row.reference or row.info.format < later.info.format
         same_answers = by_scores_alone or answers(row) <= answers(later)
-        return not later.reference and same_answers and results(row) <= results(later)
+        same_row = same_answers and row.given_name in (None, later.given_name)
+        return not later.reference and same_row and results(row) <= results(later)
 
     kept: list[ModelRow] = []
-    for same in grouped(rows, lambda row: row.label).values():
+    for same in grouped(rows, lambda row: label_of(replace(row.info, name=None))).values():
         same.sort(key=lambda row: (not row.reference, row.info.recency), reverse=True)
         kept += [r for at, r in enumerate(same) if not any(repeats(s, r) for s in same[:at])]
     return kept
-
-
-def _told_apart(rows: list[ModelRow]) -> list[ModelRow]:
-    """Add a fingerprint to labels that two models share, such as a plugin and its edit."""
-    for same in grouped(rows, lambda row: (row.label, row.reference)).values():
-        if len(same) == 1:
-            continue
-        for family, versions in grouped(same, lambda row: row.info.family_fingerprint).items():
-            for row in versions:
-                # One plugin with other modules or libraries is told apart by when it was run.
-                when = f" of {row.info.created[:19].replace('T', ' ')}" if len(versions) > 1 else ""
-                row.label += f" #{family[:6]}{when}"
-    return rows

@@ -7,19 +7,25 @@ from tabqa_bench import CONSISTENCY, CONTROL, OBEDIENCE, Run, RunInfo, UsageErro
 from tabqa_leaderboards.analysis import replies, robustness
 from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.matching import SCORE_AGAIN
-from tabqa_leaderboards.analysis.naming import questions_profile
+from tabqa_leaderboards.analysis.naming import (
+    capitalised,
+    metric_name,
+    public_options,
+    questions_profile,
+)
 from tabqa_leaderboards.analysis.rows import ModelRow
 from tabqa_leaderboards.analysis.sheets import (
     Column,
     Report,
     Sheet,
     SheetCell,
+    add_holm,
     change_cell,
     column,
     legend,
     score_cell,
 )
-from tabqa_leaderboards.analysis.statistics import Scope, score
+from tabqa_leaderboards.analysis.statistics import Questions, Scope
 
 INTERVALS = "Ranges and ± are 95% intervals, clustered by table."
 ONE_TABLE = (
@@ -39,19 +45,24 @@ def count(number: int, noun: str) -> str:
 def title(board: Board, subject: str = "") -> str:
     info, questions = board.info, board.questions
     return (
-        f"{subject or metric(info).capitalize()}: {board.name}, "
+        f"{subject or capitalised(metric_name(info))}: {board.name}, "
         f"{count(int(questions.asked.sum()), 'question')} on "
-        f"{count(questions.table_count, 'table')}"
+        f"{count(questions.table_count, 'table')}{averaged(questions, info)}"
     )
 
 
-def metric(info: RunInfo) -> str:
-    return info.metric.replace("_", " ")
+def averaged(questions: Questions, info: RunInfo) -> str:
+    """The end of a title: how the tasks make one score, if the other way would give another."""
+    sizes = {int(questions.asked[cells].sum()) for cells in questions.cells.values()}
+    if len(sizes) > 1 or (len(questions.cells) > 1 and info.scoring == "whole_run"):
+        return f", averaged over {info.average}"
+    return ""
 
 
 def context(board: Board) -> dict[str, Any]:
-    names = ("suite", "test_file", "split", "profile", "part", "metric", "questions_fingerprint")
+    names = ("suite", "test_file", "split", "profile", "part", "metric", "average")
     return {name: getattr(board.info, name) for name in names} | {
+        "questions_fingerprint": board.info.questions_fingerprint,
         "profile": questions_profile(board.info),
         "questions": int(board.questions.asked.sum()),
         "tables": board.questions.table_count,
@@ -83,9 +94,7 @@ def score_of(
     """Blank if the perturbation left out all of these questions."""
     if not row.was_asked(scope, perturbation):
         return SheetCell()
-    return score_cell(
-        score(row.sample(scope, perturbation)), row.seen(scope.task_weights), interval
-    )
+    return score_cell(row.score(scope, perturbation), row.seen(scope.task_weights), interval)
 
 
 def change_of(row: ModelRow, scope: Scope, perturbation: str) -> SheetCell:
@@ -99,11 +108,19 @@ def change_of(row: ModelRow, scope: Scope, perturbation: str) -> SheetCell:
     return cell
 
 
+def changes_of(row: ModelRow, scope: Scope) -> dict[str, SheetCell]:
+    """By perturbation."""
+    cells = {name: change_of(row, scope, name) for name in row.perturbations}
+    add_holm(cells.values())
+    return cells
+
+
 def identity(row: ModelRow) -> dict[str, SheetCell]:
     """The cells that say which model a row is about."""
     return {
         "model": model_cell(row),
         "reference": SheetCell(value=row.reference),
+        "options": SheetCell(value=public_options(row.info)),
         "training_file": SheetCell(value=row.info.training_file),
         "training_suite": SheetCell(value=row.info.training_suite),
         "profile": SheetCell(value=row.info.profile),
@@ -126,9 +143,6 @@ def report(sheets: list[Sheet], boards: Sequence[Board], notes: Iterable[str] = 
     applies = {
         INTERVALS: not all(single),
         ONE_TABLE: any(single),
-        "In a mean of tasks, each question counts equally, and not each task.": any(
-            board.info.average == "questions" and len(board.tasks) > 1 for board in boards
-        ),
         "A row of several seeds is their mean, and its interval includes their spread.": any(
             len(row.seeds) > 1 for row in rows
         ),

@@ -9,8 +9,16 @@ import numpy as np
 from tabqa_bench import ALL, CONTROL, Prediction, Run, TabqaError, UsageError
 from tabqa_leaderboards.analysis import captions
 from tabqa_leaderboards.analysis.boards import Board
+from tabqa_leaderboards.analysis.formulas import ALPHA
 from tabqa_leaderboards.analysis.matching import SCORE_AGAIN, questions_key, scoring_key
-from tabqa_leaderboards.analysis.naming import grouped, is_reference, label_of, natural, setting
+from tabqa_leaderboards.analysis.naming import (
+    grouped,
+    is_reference,
+    label_of,
+    metric_name,
+    natural,
+    setting,
+)
 from tabqa_leaderboards.analysis.records import summed, under
 from tabqa_leaderboards.analysis.sheets import (
     Report,
@@ -18,13 +26,13 @@ from tabqa_leaderboards.analysis.sheets import (
     SheetCell,
     change_cell,
     column,
+    judge_together,
     legend,
-    mark_significant,
     p_cell,
     plain,
     score_cell,
 )
-from tabqa_leaderboards.analysis.statistics import ALPHA, Array, Questions, Scope, difference, score
+from tabqa_leaderboards.analysis.statistics import Array, Questions, Scope, difference, score
 
 Pair = tuple[Prediction, Prediction]
 
@@ -65,7 +73,7 @@ def compare(a: Run, b: Run, perturbation: str, listed: int | None) -> Report:
         shared = _from_predictions(a, b, perturbation)
     else:
         shared = _from_tallies(a, b, perturbation)
-    scores = _scores(shared, captions.metric(a.info), perturbation)
+    scores = _scores(shared, metric_name(a.info), perturbation)
     overall = scores.rows[0]["difference"].value
     only = {side: _only_right(shared.pairs or [], side) for side in (0, 1)}
     errors = [sum(t.errors for t in r.tallies if t.perturbation == perturbation) for r in (a, b)]
@@ -228,14 +236,14 @@ def _scores(shared: Shared, metric: str, perturbation: str) -> Sheet:
         for side in "ab":
             del rows[-1][side].value["seen"]
     # The overall difference is the question asked; the rest are corrected for their number.
-    mark_significant([rows[0]["difference"]])
-    mark_significant(row["difference"] for row in rows[1:])
+    judge_together([rows[0]["difference"]])
+    judge_together(row["difference"] for row in rows[1:])
     sheet = Sheet("", [], rows, breaks=breaks, records=[dict(row) for row in rows])
     for row in rows:
         test = row["difference"].value
-        row |= {"p": p_cell(test["p_value"]), "holm": p_cell(test["p_holm"])}
+        row |= {"p": p_cell(test["p_value"]), "p_holm": p_cell(test["p_holm"])}
     sheet.columns = captions.naming_columns(ALL not in members)
-    headings = {"a": "A", "b": "B", "difference": "B minus A", "p": "p", "holm": "p (Holm)"}
+    headings = {"a": "A", "b": "B", "difference": "B minus A", "p": "p", "p_holm": "p (Holm)"}
     sheet.columns += [column(key, heading) for key, heading in headings.items()]
     size = captions.count(int(shared.questions.asked.sum()), "question")
     condition = "" if perturbation == CONTROL else f" under {perturbation}"

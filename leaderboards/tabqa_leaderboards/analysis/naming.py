@@ -4,13 +4,24 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from hashlib import sha256
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tabqa_bench import Run, RunInfo
 
 REFERENCE = Path(__file__).parents[1] / "reference"
 PAPER_PERTURBATIONS = ("mismatched", "repeat", "random_string", "random_words")
+LONGEST_VALUE = 48
+"""A longer option, such as a system message, is cut short in a name."""
+
+_ADDRESS = re.compile(
+    r"""[a-z][a-z0-9+.-]*://[^\s"']+|\b(?:localhost|\d{1,3}(?:\.\d{1,3}){3})(?::\d+)[^\s"']*""",
+    re.IGNORECASE,
+)
+_ADDRESS_OPTION = re.compile("(.*_)?(url|host|port|endpoint|address)")
+_HIDDEN = "(address)"
+_SPELLINGS = {"bleu": "BLEU", "em": "exact match", "f1": "F1", "rouge": "ROUGE"}
 
 Thing = TypeVar("Thing")
 Key = TypeVar("Key", bound=Hashable)
@@ -35,17 +46,56 @@ def in_usual_order(perturbations: set[str]) -> list[str]:
     return usual + sorted(perturbations.difference(usual))
 
 
-def label_of(info: RunInfo) -> str:
-    """A model's name, with what was set on it."""
-    words = [info.model]
-    for name, value in sorted(info.options.items()):
-        words.append(f"{name}={value if isinstance(value, str) else json.dumps(value)}")
+def without_addresses(text: str) -> str:
+    """A server's address is private, and says nothing about the model that it serves."""
+    return _ADDRESS.sub(_HIDDEN, text)
+
+
+def public_options(info: RunInfo) -> dict[str, Any]:
+    """The model's options, less those that are an address."""
+    options = {
+        name: without_addresses(value) if isinstance(value, str) else value
+        for name, value in sorted(info.options.items())
+        if not _ADDRESS_OPTION.fullmatch(name)
+    }
+    return {name: value for name, value in options.items() if value != _HIDDEN}
+
+
+def model_of(info: RunInfo) -> str:
+    return without_addresses(info.model)
+
+
+def traits(info: RunInfo) -> dict[str, str]:
+    """The words for each thing that was set on a model, in the order in which they are printed."""
+    words = {f"option {n}": f"{n}={_brief(value)}" for n, value in public_options(info).items()}
     if info.profile and not info.sized_by_profile:
-        words.append(f"({info.profile})")
+        words["profile"] = f"({info.profile})"
     how = {"on": info.training_file or info.training_suite, "with": info.train_perturbation}
     if training := [f"{word} {name}" for word, name in how.items() if name]:
-        words += ["trained", *training]
-    return " ".join(words)
+        words["training"] = " ".join(["trained", *training])
+    return words
+
+
+def label_of(info: RunInfo) -> str:
+    """The name of a run's model, with all that was set on it."""
+    return " ".join([info.name or model_of(info), *traits(info).values()])
+
+
+def _brief(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value)
+    if len(text) <= LONGEST_VALUE:
+        return text
+    return f"{text[: LONGEST_VALUE // 2]}…#{sha256(text.encode()).hexdigest()[:6]}"
+
+
+def metric_name(info: RunInfo) -> str:
+    """The ranking metric in words. A data set's own is named without the data set."""
+    words = info.metric.removeprefix(f"{info.suite}_").split("_")
+    return " ".join(_SPELLINGS.get(word, word) for word in words).replace("macro F1", "macro-F1")
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def source(info: RunInfo) -> str:
@@ -56,6 +106,10 @@ def source(info: RunInfo) -> str:
 
 def setting(info: RunInfo) -> str:
     """The suite, with its revision, split, profile and limit where they make a difference."""
+    return ", ".join(setting_parts(info))
+
+
+def setting_parts(info: RunInfo) -> list[str]:
     parts = [source(info)]
     if info.suite_revision not in (None, "1"):
         parts.append(f"revision {info.suite_revision}")
@@ -67,7 +121,7 @@ def setting(info: RunInfo) -> str:
         parts.append(f"limit {info.limit}")
     if info.part == "dev":
         parts.append("dev")
-    return ", ".join(parts)
+    return parts
 
 
 def questions_profile(info: RunInfo) -> str | None:

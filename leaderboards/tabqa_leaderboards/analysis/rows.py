@@ -1,14 +1,23 @@
 """One model's scores on one question set, over its seeds and perturbations."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from tabqa_bench import CONTROL, Run, RunInfo, Tally
-from tabqa_leaderboards.analysis.naming import in_usual_order
-from tabqa_leaderboards.analysis.statistics import Array, Interval, Questions, Sample, Scope, change
+from tabqa_leaderboards.analysis.naming import in_usual_order, model_of
+from tabqa_leaderboards.analysis.statistics import (
+    Array,
+    Difference,
+    Interval,
+    Questions,
+    Sample,
+    Scope,
+    change,
+    score,
+)
 
 
 @dataclass(frozen=True)
@@ -63,9 +72,20 @@ class ModelRow:
     """One model on one question set."""
 
     label: str
+    """What every format prints, and `compare` and `show` take. It is the same on every board."""
     seeds: dict[int, dict[str, RunScores]]
     """By seed, then by perturbation. Every seed has the control."""
     reference: bool
+    given_name: str | None = None
+    """From `--name` or a study."""
+    _samples: dict[tuple[Scope, str], Sample] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
+
+    @property
+    def name(self) -> str:
+        """The label without the words that tell the row from its neighbours."""
+        return self.given_name or model_of(self.info)
 
     @cached_property
     def runs(self) -> list[Run]:
@@ -98,19 +118,25 @@ class ModelRow:
         return self.under(perturbation)[0].within(scope) is not None
 
     def sample(self, scope: Scope, perturbation: str = CONTROL) -> Sample:
-        seeds = self.under(perturbation)
-        asked = seeds[0].within(scope)
-        assert asked
-        return asked.sample(scores.sums_in(asked) for scores in seeds)
+        if (scope, perturbation) not in self._samples:
+            seeds = self.under(perturbation)
+            asked = seeds[0].within(scope)
+            assert asked
+            self._samples[scope, perturbation] = asked.sample(s.sums_in(asked) for s in seeds)
+        return self._samples[scope, perturbation]
 
-    def change(self, scope: Scope, perturbation: str) -> Interval:
+    def score(self, scope: Scope, perturbation: str = CONTROL) -> Interval:
+        return score(self.sample(scope, perturbation))
+
+    def change(self, scope: Scope, perturbation: str) -> Difference:
         """Against the controls of the same seeds and questions, and of no others."""
         controls = []
         for seed in map(self.seeds.__getitem__, self.seeds_under(perturbation)):
             subset = seed[perturbation].subset
             controls.append((subset.control if subset else seed[CONTROL]).sums_in(scope))
-        sample = self.sample(scope, perturbation)
-        return change(sample.less(sample.scope.sample(controls)))
+        asked = self.under(perturbation)[0].within(scope)
+        assert asked
+        return change(self.sample(scope, perturbation).less(asked.sample(controls)))
 
     def seen(self, tasks: Iterable[str]) -> bool:
         """Whether it was trained on any of the tasks."""

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tabqa_leaderboards.analysis.statistics import ALPHA, Interval, holm
+from tabqa_leaderboards.analysis.formulas import ALPHA, holm
+from tabqa_leaderboards.analysis.statistics import Difference, Interval, Rank
 
 SEEN = "†"
 SIGNIFICANT = "*"
@@ -91,8 +92,7 @@ def plain(value: str | int | float | None, form: str = "") -> SheetCell:
 
 
 def score_cell(estimate: Interval, seen: bool = False, interval: bool = True) -> SheetCell:
-    # Rounded outwards, so that no interval is printed narrower than it is.
-    low, high = math.floor(estimate.low * 1000) / 1000, math.ceil(estimate.high * 1000) / 1000
+    low, high = abs(_up(-estimate.low)), _up(estimate.high)
     return SheetCell(
         f"{estimate.value:.3f}",
         {"value": estimate.value, "low": estimate.low, "high": estimate.high, "seen": seen},
@@ -101,30 +101,61 @@ def score_cell(estimate: Interval, seen: bool = False, interval: bool = True) ->
     )
 
 
-def change_cell(estimate: Interval) -> SheetCell:
-    half = max(estimate.high - estimate.value, estimate.value - estimate.low)
-    text = f"{estimate.value:+.3f}" if estimate.value else "0.000"
-    return SheetCell(text, dict(vars(estimate)), f"±{math.ceil(half * 1000) / 1000:.3f}")
+def change_cell(test: Difference) -> SheetCell:
+    """Marked if the test finds a difference."""
+    text = f"{test.value:+.3f}" if test.value else "0.000"
+    half = _up(max(test.high - test.value, test.value - test.low))
+    detail = f"±{half:.3f}"
+    if round(abs(float(text)) + half, 3) > 1:  # an end was cut off at what is possible
+        detail = f"{-_up(-test.low):+.3f} to {_up(test.high):+.3f}"
+    cell = SheetCell(text, vars(test) | {"significant": test.verdict != "undecided"}, detail)
+    if cell.value["significant"]:
+        cell.mark, cell.bold = SIGNIFICANT, True
+    return cell
+
+
+def rank_cell(rank: Rank) -> SheetCell:
+    """The rank, or the range of ranks that starts with it."""
+    text = str(rank.best) if rank.best == rank.worst else f"{rank.best}–{rank.worst}"
+    return SheetCell(text, rank.best)
+
+
+def rank_cells(rank: Rank) -> dict[str, SheetCell]:
+    """The cell that is printed, and the other end of its range for JSON and CSV."""
+    return {"rank": rank_cell(rank), "worst_rank": SheetCell(value=rank.worst)}
 
 
 def p_cell(p_value: float) -> SheetCell:
     return SheetCell("<0.001" if p_value < 0.001 else f"{p_value:.3f}", p_value)
 
 
-def mark_significant(cells: Iterable[SheetCell]) -> None:
-    """Correct the changes among the cells for their number, and mark those that hold."""
+def add_holm(cells: Iterable[SheetCell]) -> list[SheetCell]:
+    """Give the changes among the cells a p-value that allows for their number, and return them."""
     tests = [cell for cell in cells if isinstance(cell.value, dict) and "p_value" in cell.value]
     for cell, adjusted in zip(tests, holm([cell.value["p_value"] for cell in tests]), strict=True):
-        cell.value["p_holm"] = float(adjusted)
-        if adjusted < ALPHA:
-            cell.mark, cell.bold = SIGNIFICANT, True
+        cell.value["p_holm"] = adjusted
+    return tests
+
+
+def judge_together(cells: Iterable[SheetCell]) -> None:
+    """For a fixed set of tests that is shown nowhere else: mark those that hold after Holm."""
+    for cell in add_holm(cells):
+        cell.bold = cell.value["significant"] = cell.value["p_holm"] < ALPHA
+        cell.mark = SIGNIFICANT if cell.bold else ""
 
 
 def legend(sheets: Sequence[Sheet]) -> list[str]:
     """The meaning of the marks that appear."""
     marks = {cell.mark for sheet in sheets for cell in sheet.cells()}
+    has_holm = any(column.key == "p_holm" for sheet in sheets for column in sheet.columns)
+    test = "p (Holm) < 0.05" if has_holm else "p < 0.05 in a paired test"
     meanings = {
         SEEN: "The model was trained on the task, or on tasks of the group.",
-        SIGNIFICANT: "Differs from zero: paired test, p < 0.05 after Holm's correction.",
+        SIGNIFICANT: f"Differs from zero: {test}.",
     }
     return [f"{mark} {meaning}" for mark, meaning in meanings.items() if mark in marks]
+
+
+def _up(end: float) -> float:
+    """Rounded outwards, so that no interval is printed narrower than it is."""
+    return math.ceil(round(end * 1000, 6)) / 1000

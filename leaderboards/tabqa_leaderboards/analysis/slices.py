@@ -7,7 +7,7 @@ from typing import Any
 from tabqa_bench import CONTROL, Prediction, Run, TabqaError
 from tabqa_leaderboards.analysis import captions
 from tabqa_leaderboards.analysis.boards import Board
-from tabqa_leaderboards.analysis.naming import grouped
+from tabqa_leaderboards.analysis.naming import grouped, metric_name
 from tabqa_leaderboards.analysis.records import MISSES, kind_of_miss, known_tasks, of_tasks, summed
 from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell, column, plain, score_cell
 from tabqa_leaderboards.analysis.statistics import Questions, score
@@ -85,7 +85,7 @@ def _by_task(
         for name, group, tasks, scope in parts
     ]
     columns = [*captions.naming_columns(board.has_groups), column("questions")]
-    columns += [column("score", captions.metric(board.info))]
+    columns += [column("score", metric_name(board.info))]
     columns += [column(kind, MISSES[kind]) for kind in kinds]
     condition = "" if perturbation == CONTROL else f" under {perturbation}"
     model = captions.model_cell(row)

@@ -5,62 +5,112 @@ and the residuals of two models on the same questions can be subtracted table by
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtr, stdtrit
 
-ALPHA = 0.05
-UNSEEN_DEVIATION = 0.1
-"""How far the seeds' standard deviation may exceed the one observed. Without a bound, a t test
-on two seeds cannot tell 0.2 from 0.9."""
-_TINY = 1e-300
+from tabqa_leaderboards.analysis import formulas
+from tabqa_leaderboards.analysis.formulas import ALPHA, Variance
+
 Array = NDArray[Any]
+Verdict = Literal["better", "worse", "undecided"]
 
 
 @dataclass(frozen=True)
 class Interval:
-    """A score, or a difference of scores, with its 95% interval."""
+    """A score with its 95% interval."""
 
     value: float
     low: float
     high: float
-    p_value: float | None = None
-    """Two-sided, against no difference. A score has none."""
 
 
-class Spread(NamedTuple):
-    """How uncertain a figure is, or each of an array of them."""
+@dataclass(frozen=True)
+class Difference(Interval):
+    """A difference of two scores, with its 95% interval and its test."""
 
-    variance: Any
-    freedom: Any
-    most: Any
-    """The variance if seeds vary as much as is plausible."""
-    table_freedom: float
+    p_value: float
+    """Two-sided, against no difference."""
 
-    def critical(self) -> float:
-        """Half the width of a 95% interval, in standard errors."""
-        usual, known = stdtrit([self.freedom, self.table_freedom], 1 - ALPHA / 2)
-        return float(min(usual, known * np.sqrt((self.most + _TINY) / (self.variance + _TINY))))
-
-    def p_value(self, value: Any) -> Any:
-        usual = stdtr(self.freedom, -np.abs(value) / np.sqrt(self.variance))
-        return 2 * np.minimum(usual, stdtr(self.table_freedom, -np.abs(value) / np.sqrt(self.most)))
+    @property
+    def verdict(self) -> Verdict:
+        """It rests on this test alone, so it is the same beside any other results."""
+        if self.p_value >= ALPHA:
+            return "undecided"
+        return "better" if self.value > 0 else "worse"
 
 
-class Seeds(NamedTuple):
-    """How a mean varies with the seeds that were drawn; or arrays of the same."""
+class Rank(NamedTuple):
+    """The range of places that a model's tests allow. `best` is its rank."""
 
-    variance: Any
-    freedom: Any
-    counted: Any
-    """The part that is the seeds' disagreement on single tables, which the residuals hold too."""
-    distinct: Any
-    """Seeds that gave the same answers are no more evidence than one."""
-    most: Any
+    best: int
+    """One more than the number of models that are significantly better."""
+    worst: int
+    """The number of models, less those that are significantly worse."""
+
+
+class Design(NamedTuple):
+    """How much a set of questions can tell, whoever answers them."""
+
+    questions: float
+    """Kish's effective number: questions of unequal weight count for less than equal ones."""
+    freedom: float
+    """Likewise the number of tables, less one. Within a single table, that of its questions."""
+    reach: float = 1.0
+    """The most that two models can differ by."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One model's score, and all that its interval and its tests are made from."""
+
+    design: Design
+    value: float
+    by_table: Array
+    """Each table's part in the score's error."""
+    unpaired: float
+    """The binomial variance, which stands in for the residuals if there is only one table."""
+    between_seeds: Variance
+    """What the seeds add to the variance between tables."""
+    is_proportion: bool
+    """Whether every answer is either right or wrong."""
+
+
+@dataclass(frozen=True)
+class Sample(Estimate):
+    """An estimate that keeps its seeds apart."""
+
+    values: Array
+    """By seed."""
+    residuals: Array
+    """By seed and table."""
+
+    @staticmethod
+    def of_seeds(
+        design: Design, values: Array, residuals: Array, unpaired: float, is_proportion: bool
+    ) -> "Sample":
+        count = len(values)
+        value, by_table, between = values[0], residuals[0], Variance(0.0, 1)
+        if count > 1:
+            value, by_table = values.mean(), residuals.mean(axis=0)
+            # Clustering in two ways: the seeds' disagreement on single tables is in both.
+            in_both = ((residuals - by_table) ** 2).sum() / (count - 1)
+            between = Variance(max(values.var(ddof=1) - in_both, 0) / count, count - 1)
+        # Rounded, so that equal counts give equal scores whatever the order of the sum.
+        value = round(float(value), 12) + 0.0
+        return Sample(design, value, by_table, unpaired, between, is_proportion, values, residuals)
+
+    def less(self, other: "Sample") -> "Sample":
+        """Seed by seed, for two results of the same checkpoints."""
+        return Sample.of_seeds(
+            self.design,
+            self.values - other.values,
+            self.residuals - other.residuals,
+            self.unpaired + other.unpaired,
+            self.is_proportion and other.is_proportion,
+        )
 
 
 class Questions:
@@ -77,6 +127,7 @@ class Questions:
             [numbers.setdefault(id, len(numbers)) for ids, _ in tasks.values() for id in ids]
         )
         self.asked = np.concatenate([asked for _, asked in tasks.values()])
+        self.table_ids = list(numbers)
         self.table_count = len(numbers)
         sizes = [len(ids) for ids, _ in tasks.values()]
         parts = np.split(np.arange(len(self.asked)), np.cumsum(sizes)[:-1])
@@ -110,168 +161,107 @@ class Scope:
         self._asked = questions.asked[self._cells]
         self._task_sizes = np.bincount(self._task, self._asked)
         self._task_weights = np.array(list(weights.values()))
-        self._weights = (self._task_weights / self._task_sizes)[self._task]
-        self.reach = float(np.abs(self._task_weights).sum())
-        """The most that two models can differ by."""
+        cell_weights = (self._task_weights / self._task_sizes)[self._task]
+        reach = round(float(np.abs(self._task_weights).sum()), 12)
+        self._task_shares = np.abs(self._task_weights) / reach
 
-        shares = np.bincount(self._table, np.abs(self._weights) * self._asked) / self.reach
+        shares = np.bincount(self._table, np.abs(cell_weights) * self._asked) / reach
         self.one_table = len(shares) == 1
-        # Kish's effective sizes: unequal weights count for less than equal ones.
-        self.questions = float(1 / (self._weights**2 * self._asked).sum())
-        self.tables = self.questions if self.one_table else float(1 / (shares**2).sum())
-        self.freedom = max(self.tables - 1, 1)
+        size = float(1 / (cell_weights**2 * self._asked).sum())
+        tables = size if self.one_table else float(1 / (shares**2).sum())
+        self.design = Design(size, max(tables - 1, 1), reach)
 
         # A residual is smaller than the error behind it by the cell's pull on its own centre (CR2).
         pull = self._asked / self._task_sizes[self._task]
         self._alone = pull == 1
         pull = np.where(self._alone, 0 if self.one_table else shares[self._table], pull)
-        self._scale = self._weights / np.sqrt(1 - pull)
+        self._scale = cell_weights / np.sqrt(1 - pull)
 
-    def sample(self, seeds: Iterable[Array]) -> "Sample":
+    def sample(self, seeds: Iterable[Array]) -> Sample:
         """`seeds` holds, for each seed, the sum of the questions' scores in every cell."""
-        values, residuals, unpaired = [], [], []
+        values, residuals, unpaired, is_proportion = [], [], [], True
         for sums in seeds:
             earned = sums[self._cells]
             scores = np.bincount(self._task, earned) / self._task_sizes
-            overall = _within(scores @ np.abs(self._task_weights) / self.reach, 0, 1)
+            overall = _within(scores @ self._task_shares, 0, 1)
             # A task with one table cannot vary around its own score.
             expected = np.where(self._alone, overall, scores[self._task]) * self._asked
             by_table = np.bincount(self._table, (earned - expected) * self._scale)
             values.append(scores @ self._task_weights)
             residuals.append(np.zeros(1) if self.one_table else by_table)
-            unpaired.append(overall * (1 - overall) / self.questions if self.one_table else 0)
-        return Sample(self, np.array(values), np.array(residuals), float(np.mean(unpaired)))
-
-
-@dataclass(frozen=True)
-class Sample:
-    """One model's result in a scope."""
-
-    scope: Scope
-    values: Array
-    """By seed."""
-    residuals: Array
-    """By seed and table."""
-    unpaired: float
-    """The binomial variance, which stands in for the residuals if there is only one table."""
-
-    @cached_property
-    def value(self) -> float:
-        # Rounded, so that equal counts give equal scores whatever the order of the sum.
-        return round(float(self.values.mean()), 12) + 0.0
-
-    @cached_property
-    def by_table(self) -> Array:
-        return np.asarray(self.residuals.mean(axis=0))
-
-    @cached_property
-    def between_seeds(self) -> Seeds:
-        count = len(self.values)
-        distinct = len(set(zip(self.values, map(bytes, self.residuals), strict=True)))
-        if distinct == 1:
-            return Seeds(0.0, 1, 0.0, 1, 0.0)
-        counted = ((self.residuals - self.by_table) ** 2).sum() / (count - 1)
-        deviation = self.values.std(ddof=1)
-        most = (deviation + UNSEEN_DEVIATION) ** 2
-        return Seeds(deviation**2 / count, count - 1, counted / count, distinct, most / count)
-
-    def less(self, other: Self) -> Self:
-        """Seed by seed, for two results of the same checkpoints."""
-        return replace(
-            self,
-            values=self.values - other.values,
-            residuals=self.residuals - other.residuals,
-            unpaired=self.unpaired + other.unpaired,
+            unpaired.append(overall * (1 - overall) / self.design.questions)
+            is_proportion = is_proportion and not (earned % 1).any()
+        return Sample.of_seeds(
+            self.design,
+            np.array(values),
+            np.array(residuals),
+            sum(unpaired) / len(unpaired) if self.one_table else 0.0,
+            is_proportion,
         )
 
 
-def score(sample: Sample) -> Interval:
-    """Wilson's interval, at the number of independent questions that has this variance."""
-    scope, value = sample.scope, _within(sample.value, 0, 1)
-    spread = _total(
-        sample.by_table @ sample.by_table + sample.unpaired, scope, sample.between_seeds
+def score(estimate: Estimate) -> Interval:
+    """Korn and Graubard's interval: the exact binomial one, at the effective sample size."""
+    design, value = estimate.design, _within(estimate.value, 0, 1)
+    tables = Variance(estimate.by_table @ estimate.by_table + estimate.unpaired, design.freedom)
+    half_width = formulas.margin(tables, estimate.between_seeds)
+    # The size if the questions were independent, which is also that of a score of 0 or 1.
+    independent = Variance(0.25 / design.questions, design.freedom).margin()
+    size = most = formulas.korn_graubard_size(0.5, independent, design.questions)
+    if 0 < value < 1 and half_width > 1e-9:
+        size = formulas.korn_graubard_size(value, half_width, design.questions)
+    # Partial marks can truly vary less than right and wrong answers do.
+    low, high = formulas.clopper_pearson(value, min(size, most) if estimate.is_proportion else size)
+    # However little they vary, no result rules out more than a perfect one does.
+    perfect = (ALPHA / 2) ** (1 / most)
+    return Interval(
+        value, _within(low, 0, min(value, perfect)), _within(high, max(value, 1 - perfect), 1)
     )
-    # Few errors say little about how errors cluster. Half an error that clusters fully is added,
-    # so that with none at all each table counts as one question.
-    answers = scope.questions * sample.between_seeds.distinct
-    prior = 0.5 / answers
-    size = min((value * (1 - value) + prior) / (spread.variance + prior / scope.tables), answers)
-    pad = spread.critical() ** 2 / size
-    centre = (value + pad / 2) / (1 + pad)
-    half = np.sqrt(pad * value * (1 - value) + pad**2 / 4) / (1 + pad)
-    return Interval(value, _within(centre - half, 0, value), _within(centre + half, value, 1))
 
 
-def change(paired: Sample) -> Interval:
+def change(paired: Sample) -> Difference:
     """Test a difference made with `Sample.less`."""
     variance = paired.by_table @ paired.by_table + paired.unpaired
-    return _tested(paired.value, variance, paired.scope, paired.between_seeds)
+    return _tested(paired.value, variance, paired.design, paired.between_seeds)
 
 
-def difference(first: Sample, second: Sample) -> Interval:
+def difference(first: Estimate, second: Estimate) -> Difference:
     """The second less the first: paired by table, but the models' seeds are unrelated."""
     by_table = second.by_table - first.by_table
     variance = by_table @ by_table + first.unpaired + second.unpaired
-    value = round(second.value - first.value, 12)
-    return _tested(value, variance, first.scope, first.between_seeds, second.between_seeds)
+    seeds = formulas.welch([first.between_seeds, second.between_seeds])
+    return _tested(round(second.value - first.value, 12), variance, first.design, seeds)
 
 
-def holm(p_values: Sequence[float] | Array) -> Array:
-    """Adjust p-values, so that the chance of any false finding among them is at most `ALPHA`."""
-    order = np.argsort(p_values)
-    scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
-    return np.asarray(np.minimum(np.maximum.accumulate(scaled), 1)[np.argsort(order)])
-
-
-def pairwise(samples: Sequence[Sample]) -> Array:
-    """The p-values of `difference` for all pairs at once, in the order of `np.triu_indices`."""
-    first, second = np.triu_indices(len(samples), 1)
-    residuals = np.array([sample.by_table for sample in samples])
+def wins(estimates: Sequence[Estimate]) -> Array:
+    """Whether each row's model is significantly better than each column's, as in `difference`."""
+    residuals = np.array([each.by_table for each in estimates])
     products = residuals @ residuals.T
-    own = products.diagonal() + [sample.unpaired for sample in samples]
-    values = np.array([sample.value for sample in samples])
-    seeds = np.array([sample.between_seeds for sample in samples])
-    variance = np.maximum(own[first] + own[second] - 2 * products[first, second], 0)
-    spread = _paired(variance, samples[0].scope, Seeds(*seeds[first].T), Seeds(*seeds[second].T))
-    return np.asarray(spread.p_value(values[second] - values[first]))
+    own = products.diagonal() + [each.unpaired for each in estimates]
+    variance = np.maximum(own[:, None] + own - 2 * products, 0)
+    size, freedom = np.array([each.between_seeds for each in estimates]).T
+    seeds = formulas.welch([Variance(size[:, None], freedom[:, None]), Variance(size, freedom)])
+    values = np.array([each.value for each in estimates])
+    tables = _paired(variance, estimates[0].design)
+    return np.asarray(values[:, None] - values > formulas.margin(tables, seeds))
 
 
-def ranks(samples: Sequence[Sample]) -> list[int]:
-    """Given the best first. A new rank starts at a model told apart from one in the last rank."""
-    apart = np.zeros((len(samples), len(samples)), dtype=bool)
-    apart[np.triu_indices(len(samples), 1)] = holm(pairwise(samples)) < ALPHA
-    result = [1]
-    for place in range(1, len(samples)):
-        result.append(place + 1 if apart[result[-1] - 1 : place, place].any() else result[-1])
-    return result
+def ranks(beats: Array) -> list[Rank]:
+    """From a matrix such as `wins` gives."""
+    better, worse = beats.sum(axis=0).tolist(), beats.sum(axis=1).tolist()
+    return [Rank(1 + above, len(beats) - below) for above, below in zip(better, worse, strict=True)]
 
 
-def _total(tables: Any, scope: Scope, *models: Seeds) -> Spread:
-    """Add what the models' seeds contribute beyond the variance between tables."""
-    whole = sum(seeds.variance for seeds in models)
-    counted = sum(seeds.counted for seeds in models)
-    welch = sum(seeds.variance**2 / seeds.freedom for seeds in models) / (whole**2 + _TINY)
-    # A few seeds often understate their spread, and Satterthwaite's rule then covers as little as
-    # 88%. So the degrees of freedom allow for a larger spread; 3 and 2 were set by simulation.
-    possible = np.maximum(3 * whole - 2 * counted, 0)
-    share = possible / (tables + possible + _TINY)
-    freedom = 1 / ((1 - share) / scope.freedom + share * welch)
-    most = tables + sum(seeds.most for seeds in models)
-    return Spread(tables + np.maximum(whole - counted, 0), freedom, most, scope.freedom)
+def _paired(variance: Any, design: Design) -> Variance:
+    """Bonett and Price add one disagreement each way, so that models which agree get a width."""
+    return Variance(variance + 2 * (design.reach / design.questions) ** 2, design.freedom)
 
 
-def _paired(variance: Any, scope: Scope, *seeds: Seeds) -> Spread:
-    # One unseen disagreement, so that models which agreed on every question still get a width.
-    answers = scope.questions * np.min([model.distinct for model in seeds], axis=0)
-    unseen = scope.reach**2 / (answers * scope.tables)
-    return _total(variance + unseen, scope, *seeds)
-
-
-def _tested(value: float, variance: float, scope: Scope, *seeds: Seeds) -> Interval:
-    spread = _paired(variance, scope, *seeds)
-    half = spread.critical() * np.sqrt(spread.variance)
-    low, high = (_within(end, -scope.reach, scope.reach) for end in (value - half, value + half))
-    return Interval(value, low, high, float(spread.p_value(value)))
+def _tested(value: float, variance: float, design: Design, seeds: Variance) -> Difference:
+    tables = _paired(variance, design)
+    half = formulas.margin(tables, seeds)
+    low, high = (_within(end, -design.reach, design.reach) for end in (value - half, value + half))
+    return Difference(value, low, high, formulas.p_value(value, tables, seeds))
 
 
 def _within(value: float, lowest: float, highest: float) -> float:

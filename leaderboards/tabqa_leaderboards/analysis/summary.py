@@ -12,7 +12,6 @@ from tabqa_leaderboards.analysis.sheets import (
     SheetCell,
     column,
     extra,
-    mark_significant,
     plain,
 )
 
@@ -50,7 +49,6 @@ def _sheet(board: Board) -> Sheet:
     sheet = Sheet(captions.title(board), columns, lines, captions.context(board))
     if perturbed:
         sheet.breaks = {place for place, (_, name) in enumerate(names) if name == CONTROL} - {0}
-    mark_significant(sheet.cells())
     return sheet
 
 

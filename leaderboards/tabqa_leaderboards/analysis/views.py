@@ -7,7 +7,7 @@ from typing import Protocol
 from tabqa_bench import ALL, CONSISTENCY, CONTROL, OBEDIENCE, TabqaError, UsageError, unknown_name
 from tabqa_leaderboards.analysis import captions, replies, robustness
 from tabqa_leaderboards.analysis.boards import Board
-from tabqa_leaderboards.analysis.naming import in_usual_order
+from tabqa_leaderboards.analysis.naming import in_usual_order, metric_name
 from tabqa_leaderboards.analysis.rows import ModelRow
 from tabqa_leaderboards.analysis.sheets import (
     Column,
@@ -16,10 +16,11 @@ from tabqa_leaderboards.analysis.sheets import (
     SheetCell,
     column,
     extra,
-    mark_significant,
     plain,
+    rank_cells,
+    score_cell,
 )
-from tabqa_leaderboards.analysis.statistics import ranks
+from tabqa_leaderboards.analysis.standings import Standing, best_first, standings
 
 RANKS = (
     "Ranked by the mean of all {}. Models that a paired test cannot tell apart (Holm, 5%) "
@@ -73,19 +74,12 @@ def leaderboard(
     return captions.report(sheets, boards, notes)
 
 
-def best_first(board: Board) -> list[ModelRow]:
-    return sorted(board.rows, key=lambda row: (-row.sample(board.scopes[ALL]).value, row.label))
-
-
 def by_model(board: Board, metrics: Sequence[str], beside: Additions | None) -> Sheet:
-    rows = best_first(board)
+    ranked = standings(board)
+    rows = [standing.row for standing in ranked]
     if CONSISTENCY in board.contrast_figures:
         metrics = list(dict.fromkeys([CONSISTENCY, *metrics]))
-    places = ranks([row.sample(board.scopes[ALL]) for row in rows])
-    lines = [
-        {"rank": plain(rank)} | _model_line(board, row, metrics)
-        for rank, row in zip(places, rows, strict=True)
-    ]
+    lines = [_model_line(board, standing, metrics) for standing in ranked]
     names = in_usual_order({name for row in rows for name in row.perturbations})
     figures = (
         ["change", *robustness.FIGURES] if len(names) <= MOST_IN_FULL else ["change", "paired"]
@@ -112,7 +106,6 @@ def by_model(board: Board, metrics: Sequence[str], beside: Additions | None) -> 
         ),
     ]
     sheet = Sheet(captions.title(board), columns, lines, captions.context(board))
-    mark_significant(sheet.cells())
     _set_off_own(sheet, rows)
     if beside:
         beside.by_model(sheet, board)
@@ -132,17 +125,18 @@ def _set_off_own(sheet: Sheet, rows: Sequence[ModelRow]) -> None:
                 sheet.breaks.add(place)
 
 
-def _model_line(board: Board, row: ModelRow, metrics: Sequence[str]) -> dict[str, SheetCell]:
-    line = captions.identity(row)
-    overall = captions.score_of(row, board.scopes[ALL])
-    line[ALL] = SheetCell(overall.text, overall.value)
+def _model_line(board: Board, standing: Standing, metrics: Sequence[str]) -> dict[str, SheetCell]:
+    row = standing.row
+    line = rank_cells(standing.rank) | captions.identity(row)
+    line[ALL] = score_cell(standing.score, row.seen(board.tasks))
+    line[ALL].mark = ""  # the groups say which tasks it was trained on
     for group in board.groups:
         line[group] = captions.score_of(row, board.scopes[group])
         line |= {
             f"{group}_{name}": plain(board.metric(row, name, group), ".3f") for name in metrics
         }
-    for name in row.perturbations:
-        line[f"change_{name}"] = captions.change_of(row, board.scopes[ALL], name)
+    for name, change in captions.changes_of(row, board.scopes[ALL]).items():
+        line[f"change_{name}"] = change
         line |= {f"{figure}_{name}": cell for figure, cell in robustness.cells(row, name).items()}
         obeyed = board.metric(row, OBEDIENCE, ALL, name)
         if obeyed is not None and OBEDIENCE in board.contrast_figures:
@@ -213,7 +207,7 @@ def by_perturbation(board: Board, row: ModelRow, beside: Additions | None) -> Sh
     columns.append(column(f"under_{CONTROL}", "control"))
     columns += [column(f"under_{n}", n, captions.fewer_seeds(row, n)) for n in row.perturbations]
     model = captions.model_cell(row)
-    title = captions.title(board, f"{model.text}{model.aside}, {captions.metric(board.info)}")
+    title = captions.title(board, f"{model.text}{model.aside}, {metric_name(board.info)}")
     sheet = Sheet(title, columns, [], captions.context(board) | captions.model_context(row))
 
     def add(task: SheetCell, group: str, figure: str, cells: dict[str, SheetCell]) -> None:
@@ -232,7 +226,7 @@ def by_perturbation(board: Board, row: ModelRow, beside: Additions | None) -> Sh
             add(plain(task), group, "score", scores)
         scope = board.scopes[group]
         means = {name: captions.score_of(row, scope, name) for name in names}
-        changes = {name: captions.change_of(row, scope, name) for name in names[1:]}
+        changes = captions.changes_of(row, scope)
         add(SheetCell(f"{group} mean" if board.has_groups else "mean"), group, "score", means)
         add(SheetCell("change"), group, "change", changes)
     held = {name: robustness.cells(row, name) for name in names[1:]}
@@ -240,7 +234,6 @@ def by_perturbation(board: Board, row: ModelRow, beside: Additions | None) -> Sh
     for figure in robustness.shown(held.values()):
         cells = {name: each[figure] for name, each in held.items() if figure in each}
         add(plain(figure), ALL, figure, cells)
-    mark_significant(sheet.cells())
     if beside:
         beside.by_perturbation(sheet, board, row)
     return sheet

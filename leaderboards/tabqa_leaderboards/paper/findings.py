@@ -13,12 +13,12 @@ from tabqa_leaderboards.analysis.sheets import (
     SheetCell,
     change_cell,
     column,
+    judge_together,
     legend,
-    mark_significant,
     p_cell,
     plain,
 )
-from tabqa_leaderboards.analysis.statistics import Interval, Scope, change, difference
+from tabqa_leaderboards.analysis.statistics import Difference, Scope, change, difference
 from tabqa_leaderboards.paper import published
 from tabqa_leaderboards.paper.grid import PaperGrid
 from tabqa_leaderboards.paper.published import (
@@ -41,14 +41,14 @@ CANNOT_SHOW = "cannot show here"
 INSTRUCT_SPLITS = {"1": ("wordings", 5), "2": ("rules", 12), "3": ("compositions", 18)}
 """What each split of `instruct` holds out, and its number of tasks."""
 
-Claim = tuple[int, str, Interval | None]
+Claim = tuple[int, str, Difference | None]
 """A finding, what is measured, and its size if the runs hold what it needs."""
 
 
 def verdicts(grid: PaperGrid) -> Report:
     claims = list(_claims(grid))
     effects = [change_cell(effect) if effect else SheetCell(NOT_RUN) for *_, effect in claims]
-    mark_significant(effects)
+    judge_together(effects)
     lines = [
         {"finding": plain(number), "claim": plain(claim), "effect": effect}
         | {"p_holm": p_cell(effect.value["p_holm"]) if effect.value else SheetCell()}
@@ -93,7 +93,7 @@ def verdicts(grid: PaperGrid) -> Report:
 
 
 def _claims(grid: PaperGrid) -> Iterator[Claim]:
-    def gain(worse: str, better: str, scope: Scope | None) -> Interval | None:
+    def gain(worse: str, better: str, scope: Scope | None) -> Difference | None:
         return difference(grid.sample(worse, scope), grid.sample(better, scope)) if scope else None
 
     iid, cross = (
@@ -131,7 +131,7 @@ def _perturbed_seeds(grid: PaperGrid) -> list[int]:
     return [seed for seed, scores in seeds.items() if set(MEANINGLESS) <= set(scores)]
 
 
-def _losses(grid: PaperGrid) -> tuple[Interval, Interval] | None:
+def _losses(grid: PaperGrid) -> tuple[Difference, Difference] | None:
     """What In-MTM loses on split 1, on average over the meaningless instructions."""
     if not _perturbed_seeds(grid) or len(grid.boards["1"].groups) < 2:
         return None
@@ -140,7 +140,7 @@ def _losses(grid: PaperGrid) -> tuple[Interval, Interval] | None:
     controls = [seed[CONTROL].sums for seed in seeds]
     perturbed = [np.mean([seed[name].sums for name in MEANINGLESS], axis=0) for seed in seeds]
 
-    def loss(scope: Scope) -> Interval:
+    def loss(scope: Scope) -> Difference:
         return change(scope.sample(controls).less(scope.sample(perturbed)))
 
     gap = board.questions.gap(board.groups["cross"], board.groups["iid"])

@@ -13,8 +13,8 @@ from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.naming import grouped
 from tabqa_leaderboards.analysis.records import MISSES, kind_of_miss, table_of
 from tabqa_leaderboards.analysis.rows import ModelRow
-from tabqa_leaderboards.analysis.sheets import Report, SheetCell, mark_significant
-from tabqa_leaderboards.analysis.views import best_first
+from tabqa_leaderboards.analysis.sheets import Report, SheetCell
+from tabqa_leaderboards.analysis.standings import best_first
 
 MOST_MISSES = 300
 """For each model and perturbation."""
@@ -70,7 +70,6 @@ def _chart(board: Board, rows: Sequence[ModelRow]) -> dict[str, Any] | None:
     cells = [cell for *_, changes in lines for cell in changes]
     if not cells:
         return None
-    mark_significant(cells)
     widest = max(abs(cell.value[end]) for cell in cells for end in ("low", "high"))
     reach = math.ceil(widest * 50) / 50
     return {"title": captions.title(board), "groups": board.groups, "lines": lines, "reach": reach}

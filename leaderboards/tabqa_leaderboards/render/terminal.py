@@ -6,33 +6,17 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
-from rich import box
 from rich.cells import cell_len
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
-from rich.table import Table
 from rich.text import Text
 
-from tabqa_bench import Message, cell_text, printable
-from tabqa_leaderboards.analysis.records import MISSES
+from tabqa_bench import Message, printable
 from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell
 from tabqa_leaderboards.render.layout import GAP, Part, parts, span
 
 _BOLD, _DIM = Style(bold=True), Style(dim=True)
-_FACTS = {
-    "question": "Question",
-    "instruction": "Instruction",
-    "answer": "Answer",
-    "prediction": "Model said",
-    "raw": "Generated",
-    "reason": "Reason",
-    "error": "Error",
-    "table_text": "Written as",
-    "prompt_tokens": "Tokens in",
-    "completion_tokens": "Tokens out",
-    "seconds": "Seconds",
-}
 
 
 def report_text(report: Report) -> str:
@@ -52,32 +36,6 @@ def report_text(report: Report) -> str:
     return captured.get()
 
 
-def answer_texts(answers: Iterable[dict[str, Any]], with_calls: bool) -> Iterator[str]:
-    """Each answer, under the query that the model was given."""
-    console = Console()
-    for answer in answers:
-        verdict = MISSES.get(answer["kind"], "right")
-        heading = f"Task {answer['task']}, question {answer['id']}: {verdict}"
-        facts = [(name, answer[key]) for key, name in _FACTS.items() if answer.get(key) is not None]
-        facts += [("Passage", passage) for passage in answer.get("passages", ())]
-        if caption := answer["grid"].get("caption"):
-            facts.append(("Caption", caption))
-        calls = answer.get("calls", ()) if with_calls else ()
-        with console.capture() as captured:
-            console.print(Text(printable(heading), "bold"))
-            for name, fact in facts:
-                # Not wrapped, so that the text can be copied as it is.
-                console.print(Text(f"{name:12} {printable(str(fact))}"), soft_wrap=True)
-            if not calls:
-                console.print(_grid(answer))
-            console.print()
-        yield captured.get()
-        for number, call in enumerate(calls, 1):
-            ending = f"reply ({call.get('ending', 'none: the call failed')})"
-            turns = [*call["messages"], Message(role=ending, content=call.get("reply", ""))]
-            yield call_text(f"Call {number} of {len(calls)}", turns, call["settings"])
-
-
 def call_text(title: str, messages: Iterable[Message], settings: Mapping[str, Any]) -> str:
     """Line for line as it was sent, with control characters spelt out."""
     console = Console()
@@ -89,17 +47,6 @@ def call_text(title: str, messages: Iterable[Message], settings: Mapping[str, An
             console.print(Segments([Segment("\n".join(lines)), Segment.line()]), crop=False)
         console.print()
     return captured.get()
-
-
-def _grid(miss: dict[str, Any]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for name in ("", *miss["grid"]["columns"]):
-        table.add_column(Text(printable(name)), overflow="fold")
-    roles = {miss.get("predicted_row"): "said", miss.get("answer_row"): "answer"}
-    for number, row in enumerate(miss["grid"]["rows"], 1):
-        cells = (Text(printable(cell_text(cell))) for cell in row)
-        table.add_row(roles.get(number, ""), *cells, style="bold" if number in roles else None)
-    return table
 
 
 def _lines(console: Console, sheet: Sheet, part: Part) -> Iterator[Segment]:

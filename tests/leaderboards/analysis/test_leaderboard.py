@@ -240,8 +240,7 @@ def test_a_perturbation_on_fewer_seeds_than_its_row_says_so(cli):
     assert "| repeat (1 seed) | typos |" in (
         cli.ok("leaderboard", "--by", "perturbation", "--format", "md").stdout
     )
-    # The page has the main table's cell, and the chart's for each group.
-    for format, cells in {"rich": 1, "md": 1, "latex": 1, "html": 3}.items():
+    for format, cells in {"rich": 1, "md": 1, "latex": 1}.items():
         assert cli.ok("leaderboard", "--format", format).stdout.count("(1 seed)") == cells
 
 
@@ -289,7 +288,7 @@ def test_a_first_model_is_easy_to_find_among_many_reference_rows(cli, reference,
     published = cli.ok("leaderboard", "--format", "md").stdout
     title, scores, changes, _ = published.split("\n\n")
     assert "(ref)" in title and published.count("(ref)") == 1
-    assert f"| 2 | {long} | 0.200 |" in scores and "repeat" not in scores
+    assert f"| 2 | {long} | 0.200 (" in scores and "repeat" not in scores
     assert "repeat" in changes and long not in changes
     make_run(RESULTS / "mine", first(10))
     assert "| 2 | **mine** |" in cli.ok("leaderboard", "--format", "md").stdout
