@@ -57,13 +57,19 @@ def perturbed(
     corpus = questions.corpus
     # Under --dev, not even a borrowed row comes from a test table.
     tables = tuple((corpus.train if training else {**corpus.dev, **questions.tables}).values())
-    functions = {n: perturbation_named(questions.registry, n) for n in names if n != CONTROL}
+    written = {} if training else corpus.perturbed
+    applied = (name for name in names if name != CONTROL and name not in written)
+    functions = {name: perturbation_named(questions.registry, name) for name in applied}
     keeps_answers = cache(questions.keeps_answers)
     for item in items:
         keeps = None
         for name in names:
             if name == CONTROL:
                 yield Asked(item, name, item.query)
+                continue
+            if name in written:
+                if query := written[name].get(item.id):
+                    yield Asked(item, name, query)
                 continue
             rng = Random(f"{seed} {name} {item.id}".encode(errors="surrogatepass"))
             parts = None

@@ -43,12 +43,10 @@ class PartContents:
 
     def drop_copies_of(self, others: Iterable[Table]) -> tuple[int, int]:
         """Drop tables with the rows of one of `others`. Returns the tables and questions lost."""
-        taken = {(table.columns, frozenset(table.rows)) for table in others}
+        taken = {table.content for table in others}
         tables, questions = len(self.tables), len(self.questions)
         self.tables = {
-            name: table
-            for name, table in self.tables.items()
-            if (table.columns, frozenset(table.rows)) not in taken
+            name: table for name, table in self.tables.items() if table.content not in taken
         }
         self.questions = [each for each in self.questions if each[0] in self.tables]
         return tables - len(self.tables), questions - len(self.questions)
