@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import msgspec
 
@@ -16,6 +17,13 @@ from tabqa_bench.questions.question_set import Item, QuestionSet
 from tabqa_bench.questions.training import Training
 
 SAMPLE_PER_TASK = 10
+
+
+class ExamplesDigest(NamedTuple):
+    """A hash of training examples, and their number."""
+
+    digest: str
+    examples: int
 
 
 def fingerprint(*parts: object) -> str:
@@ -67,13 +75,17 @@ def family_fingerprint(key: str, trainings: Sequence[Training], reads: tuple[str
     """The same for every seed of one model."""
     parts: list[object] = [key]
     for training in trainings:
-        # Seeds draw other examples, so a fixed sample stands for the tasks and the perturbation.
-        sample = replace(training, seed=0, size=SAMPLE_PER_TASK * len(training.tasks))
-        parts += [sample.tasks, training.size, examples_digest(sample.examples(), reads)]
+        parts += [training.tasks, training.size, sample_digest(training, reads)]
     if trainings:
         tables = trainings[0].questions.corpus.train.values()
         parts += [sorted(table.digest for table in tables), trainings[0].perturbation]
     return fingerprint(parts)
+
+
+def sample_digest(training: Training, reads: tuple[str, ...]) -> ExamplesDigest:
+    """Seeds draw other examples, so a fixed sample stands for the tasks and the perturbation."""
+    sample = replace(training, seed=0, size=SAMPLE_PER_TASK * len(training.tasks))
+    return examples_digest(sample.examples(), reads)
 
 
 def query_key(query: Query, reads: tuple[str, ...]) -> bytes:
@@ -106,13 +118,13 @@ def _table_key(table: Table) -> str:
     return table.digest + fingerprint(repr(table), str(table), table.row_texts)
 
 
-def examples_digest(examples: Iterable[Example], reads: tuple[str, ...]) -> tuple[str, int]:
-    """A hash of training examples as a model sees them, in order, and their number."""
+def examples_digest(examples: Iterable[Example], reads: tuple[str, ...]) -> ExamplesDigest:
+    """Of training examples as a model sees them, in order."""
     digest, count = hashlib.sha256(), 0
     for example in examples:
         digest.update(query_key(example.query, reads) + ascii(example.answers).encode())
         count += 1
-    return digest.hexdigest(), count
+    return ExamplesDigest(digest.hexdigest(), count)
 
 
 def perturbation_fingerprint(questions: QuestionSet, name: str) -> str:

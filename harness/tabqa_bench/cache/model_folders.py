@@ -16,6 +16,8 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from tabqa_bench.cache.entries import CacheEntry
+from tabqa_bench.cache.stores import Store
+from tabqa_bench.cache.training_keys import RememberedDigest
 
 KEY_LENGTH = 32
 _LABEL = "tabqa-model.txt"
@@ -37,6 +39,11 @@ class ModelFolder:
     def model(self) -> str:
         """The name of the model whose work this is."""
         return (self.path / _LABEL).read_text("utf-8", errors="replace")
+
+    @property
+    def examples_digests(self) -> Store[RememberedDigest]:
+        """By `training_key`."""
+        return Store(self.path / "examples.sqlite", RememberedDigest)
 
     def entries(self, variant_key: str = "*") -> list[CacheEntry]:
         """Of one variant, the newest first."""
@@ -75,6 +82,7 @@ class ModelFolder:
                     return False
             for entry in self.entries():
                 entry.remove()
+            self.examples_digests.clear()
             (self.path / _LABEL).unlink(missing_ok=True)
             CacheEntry(self.path).remove()  # release 0.1 kept its work in the folder itself
         return True

@@ -1,18 +1,21 @@
 """Choosing the entry to work in: an earlier one if that can be trusted, or else a new one."""
 
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from tabqa_bench.cache.dependencies import changed_since, imported_so_far
 from tabqa_bench.cache.entries import CacheEntry
-from tabqa_bench.cache.keys import variant_key
+from tabqa_bench.cache.keys import ExamplesDigest, examples_digest, variant_key
 from tabqa_bench.cache.model_folders import ModelFolder, model_folder
 from tabqa_bench.cache.provenance import Provenance
+from tabqa_bench.cache.training_keys import RememberedDigest, training_key
 from tabqa_bench.contracts.errors import TabqaError
 from tabqa_bench.loading.model_spec import ModelSpec
 from tabqa_bench.messages import say
+from tabqa_bench.questions.training import Training
 
 
 class _Claim(NamedTuple):
@@ -47,6 +50,21 @@ class Cache:
         key, needs_same_code = variant_key(seed, None), not spec.runs_elsewhere
         return self._entry(back_end_key, _Claim(spec.back_end, key, needs_same_code))
 
+    def examples_digest(
+        self, spec: ModelSpec, model_key: str, training: Training
+    ) -> ExamplesDigest:
+        """Examples are slow to make, so it is remembered wherever it cannot go stale."""
+        folder, key = model_folder(self._root, model_key), training_key(training, spec)
+        known = folder.examples_digests.get([key]).get(key) if key else None
+        if known and not changed_since(known.dependencies, spec):
+            return known.digest
+        digest = examples_digest(training.examples(), spec.reads)
+        if key and not self._read_only:
+            with self._writing():
+                self._hold(folder, spec)
+            folder.examples_digests.put([(key, RememberedDigest(digest, imported_so_far(spec)))])
+        return digest
+
     def weights_id(self, model_key: str) -> str:
         """Stands for the weights of a model without a revision. `--resume` keeps the newest one."""
         return self._weights_ids[model_folder(self._root, model_key)]
@@ -54,22 +72,30 @@ class Cache:
     def _entry(self, model_key: str, claim: _Claim) -> CacheEntry:
         if (model_key, claim.key) not in self._chosen:
             folder = model_folder(self._root, model_key)
-            try:
+            with self._writing():
                 self._chosen[model_key, claim.key] = self._claim(claim, folder)
-            except OSError as error:
-                raise TabqaError(
-                    f"Cannot write to the cache at {self._root}: {error.strerror}. "
-                    "Set TABQA_CACHE to another folder."
-                ) from error
         return self._chosen[model_key, claim.key]
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise TabqaError(
+                f"Cannot write to the cache at {self._root}: {error.strerror}. "
+                "Set TABQA_CACHE to another folder."
+            ) from error
+
+    def _hold(self, folder: ModelFolder, spec: ModelSpec) -> None:
+        if folder not in self._weights_ids:
+            self._marks.enter_context(folder.in_use(spec.label))
+            earlier = (e.folder.name.rpartition("-")[2] for e in folder.entries() if e.holds_work())
+            self._weights_ids[folder] = max(earlier if self._resume else (), default=self._attempt)
 
     def _claim(self, claim: _Claim, folder: ModelFolder) -> CacheEntry:
         if self._read_only:
             return self._choose(claim, folder)
-        if folder not in self._weights_ids:
-            self._marks.enter_context(folder.in_use(claim.spec.label))
-            earlier = (e.folder.name.rpartition("-")[2] for e in folder.entries() if e.holds_work())
-            self._weights_ids[folder] = max(earlier if self._resume else (), default=self._attempt)
+        self._hold(folder, claim.spec)
         with folder.guard():
             entry = self._choose(claim, folder)
             if not entry.holds_work():

@@ -1,4 +1,4 @@
-"""Cached answers or replies, in an SQLite file."""
+"""Cached answers, replies or digests, in an SQLite file."""
 
 import os
 import sqlite3
@@ -44,7 +44,7 @@ class TimedReply(NamedTuple):
     seconds: float
 
 
-Value = TypeVar("Value", TimedAnswer, TimedReply)
+Value = TypeVar("Value")
 
 
 class Store(Generic[Value]):

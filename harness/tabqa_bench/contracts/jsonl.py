@@ -1,19 +1,19 @@
 """JSON Lines: tolerant of how editors save a file, strict about what is written."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-import jsonlines
 import msgspec
 
 from tabqa_bench.contracts.errors import UsageError
 
 LONGEST_LINE = 100_000_000
 """In characters."""
+WRITE_BUFFER = 1 << 18
 
 # ASCII escapes keep U+2028 and its kin, at which some readers cut lines, out of the file.
 strict_dumps = json.JSONEncoder(allow_nan=False, separators=(",", ":"), check_circular=False).encode
@@ -58,16 +58,29 @@ def _parsed(line: str) -> object:
         return json.loads(line)  # slower, but takes the NaN that Python and pandas write
 
 
-def _line(record: object) -> str:
-    # msgspec is much faster, but cannot escape what is not ASCII.
-    with suppress(UnicodeEncodeError, TypeError):
-        if (line := msgspec.json.encode(record)).isascii():
-            return line.decode()
-    return strict_dumps(record)
+class JsonlWriter:
+    """Writes strict JSON, with the same bytes on every platform."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._encode = msgspec.json.Encoder().encode
+
+    def write(self, record: object) -> None:
+        # msgspec is much faster, but cannot escape what is not ASCII.
+        try:
+            line = self._encode(record)
+        except (UnicodeEncodeError, TypeError):
+            line = None
+        if line is None or not line.isascii():
+            line = strict_dumps(record).encode()
+        self._file.write(line + b"\n")
+
+    def write_all(self, records: Iterable[object]) -> None:
+        for record in records:
+            self.write(record)
 
 
 @contextmanager
-def jsonl_writer(path: Path) -> Iterator[jsonlines.Writer]:
-    """A writer of strict JSON, with the same bytes on every platform."""
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        yield jsonlines.Writer(file, dumps=_line)
+def jsonl_writer(path: Path) -> Iterator[JsonlWriter]:
+    with path.open("wb", buffering=WRITE_BUFFER) as file:
+        yield JsonlWriter(file)

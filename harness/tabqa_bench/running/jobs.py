@@ -17,6 +17,7 @@ from tabqa_bench.loading.model_spec import ModelSpec
 from tabqa_bench.questions.perturbing import Asked, perturbed
 from tabqa_bench.questions.question_set import QuestionSet
 from tabqa_bench.questions.training import Training
+from tabqa_bench.running.garbage import collecting_seldom
 from tabqa_bench.running.language.conversation import Script
 
 # These bound memory, however many questions a run has and however large its tables are.
@@ -99,20 +100,11 @@ class Job:
 
     def chunks(self) -> Iterator[list[Asked]]:
         """Every question under every perturbation, a bounded number at a time."""
-        chunk: list[Asked] = []
-        new_cells = 0
-        for asked in perturbed(
-            self.questions, self.questions.items(), self.perturbations, self.seed
-        ):
-            is_full = len(chunk) >= QUERIES_PER_CHUNK or new_cells >= NEW_CELLS_PER_CHUNK
-            # Whole items, so that perturbations which look alike to the model are asked once.
-            if is_full and asked.perturbation == CONTROL:
-                yield chunk
-                chunk, new_cells = [], 0
-            chunk.append(asked)
-            if (table := asked.query.table) is not asked.item.query.table:
-                new_cells += len(table.rows) * len(table.columns)
-        if chunk:
+        rest = perturbed(self.questions, self.questions.items(), self.perturbations, self.seed)
+        first = next(rest, None)
+        while first:
+            with collecting_seldom():
+                chunk, first = _chunk_from(first, rest)
             yield chunk
 
     def by_variant(
@@ -151,8 +143,22 @@ class Job:
         )
         wanted = self.spec.examples_wanted(training.available, training.suggested)
         training = replace(training, size=min(wanted, training.available))
-        digest, count = examples_digest(training.examples(), self.spec.reads)
+        digest, count = self.cache.examples_digest(self.spec, self.model_key, training)
         if wanted and not count:
             raise UsageError(f"The training part gives no examples for {', '.join(tasks)}.")
         entry = self.cache.entry(self.spec, self.model_key, self.seed, digest)
         return Variant(self.spec, title, self.seed, self.precision, entry, training, digest, count)
+
+
+def _chunk_from(first: Asked, rest: Iterator[Asked]) -> tuple[list[Asked], Asked | None]:
+    """A chunk, and what the next one starts with."""
+    chunk, new_cells = [first], 0
+    for asked in rest:
+        is_full = len(chunk) >= QUERIES_PER_CHUNK or new_cells >= NEW_CELLS_PER_CHUNK
+        # Whole items, so that perturbations which look alike to the model are asked once.
+        if is_full and asked.perturbation == CONTROL:
+            return chunk, asked
+        chunk.append(asked)
+        if (table := asked.query.table) is not asked.item.query.table:
+            new_cells += len(table.rows) * len(table.columns)
+    return chunk, None

@@ -1,5 +1,6 @@
 """Training models and getting their answers in this process, through the cache."""
 
+import gc
 import sys
 import time
 from collections import defaultdict
@@ -23,6 +24,7 @@ from tabqa_bench.loading.model_spec import ModelSpec
 from tabqa_bench.messages import progress, say
 from tabqa_bench.questions.perturbing import Asked
 from tabqa_bench.running.asking import Breaker, ask_in_batches, spread_first
+from tabqa_bench.running.garbage import collecting_seldom
 from tabqa_bench.running.hardware import Hardware
 from tabqa_bench.running.jobs import Job, Variant
 
@@ -61,8 +63,9 @@ class ModelRunner:
             if entry.train_seconds() is not None:
                 return
             if examples is None:
-                examples = variant.examples()
-            self._loaded = None
+                with collecting_seldom():
+                    examples = variant.examples()
+            self._unload()
             model = variant.spec.create_unchanged()
             assert isinstance(model, Trainable)
             entry.begin_checkpoint()
@@ -183,7 +186,7 @@ class ModelRunner:
         entry = variant.entry
         if self._loaded and self._loaded[0] == entry:
             return self._loaded[1]
-        self._loaded = None
+        self._unload()
         trained = isinstance(variant.spec.sample, Trainable)
         if trained and entry.drop_if_damaged():
             raise CheckpointLost(f"The checkpoint of {variant.title} in {entry.folder} is damaged.")
@@ -192,6 +195,11 @@ class ModelRunner:
             model.load(self.context(variant, entry.checkpoint, show))
         self._loaded = entry, model
         return model
+
+    def _unload(self) -> None:
+        if self._loaded:
+            self._loaded = None
+            gc.collect()  # a model that refers to itself would keep its memory from the next
 
 
 class _Stopwatch:

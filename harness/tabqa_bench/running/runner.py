@@ -1,6 +1,5 @@
 """Running requests: train where needed, predict, score and store."""
 
-import gc
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -19,13 +18,12 @@ from tabqa_bench.messages import say
 from tabqa_bench.results.reading import Run
 from tabqa_bench.results.recording import record_run
 from tabqa_bench.results.run_folder import check_writable
+from tabqa_bench.running.garbage import collecting_seldom
 from tabqa_bench.running.hardware import choose_hardware
 from tabqa_bench.running.jobs import Job
 from tabqa_bench.running.model_runner import CheckpointLost, ModelRunner
 from tabqa_bench.running.planning import plan
 from tabqa_bench.running.request import Request, Setup
-
-NEW_OBJECTS_PER_COLLECTION = 50_000
 
 
 class Finished(NamedTuple):
@@ -41,7 +39,6 @@ def run_requests(requests: Sequence[Request], setup: Setup) -> Finished:
     # cores, the default of 300,000 turns makes training up to ten times slower.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     with ExitStack() as stack:
-        stack.enter_context(_collecting_seldom())
         registry = stack.enter_context(open_registry(setup.plugins))
         cache = stack.enter_context(open_cache(setup))
         cluster = None
@@ -50,13 +47,14 @@ def run_requests(requests: Sequence[Request], setup: Setup) -> Finished:
 
             cluster = stack.enter_context(open_cluster(setup))
         hardware = cluster.hardware if cluster else choose_hardware(setup.device, setup.precision)
-        jobs, failures = plan(registry, requests, hardware, cache)
+        with collecting_seldom():
+            jobs, failures = plan(registry, requests, hardware, cache)
         check_writable(setup.out)
         out = setup.out.absolute()  # a model may change the working directory
         claimed, runs, runner = [], [], ModelRunner(hardware)
         # All at once, so that a model that cannot be found fails before another trains for hours.
         for job in jobs:
-            with _noting_failure(failures, jobs, job):
+            with _noting_failure(failures, jobs, job), collecting_seldom():
                 if job.variants:
                     claimed.append(job)
         try:
@@ -82,17 +80,6 @@ def open_cache(setup: Setup, read_only: bool = False) -> Iterator[Cache]:
         if not setup.cache:
             root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="tabqa-")))
         yield stack.enter_context(closing(Cache(root, resume=setup.resume, read_only=read_only)))
-
-
-@contextmanager
-def _collecting_seldom() -> Iterator[None]:
-    """At its usual pace, the garbage collector would go through each chunk many times over."""
-    usual = gc.get_threshold()
-    gc.set_threshold(NEW_OBJECTS_PER_COLLECTION, *usual[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 @contextmanager

@@ -1,0 +1,91 @@
+"""The digest of training examples is remembered only where it cannot go stale."""
+
+from pathlib import Path
+
+import pytest
+
+from conftest import logged, write_model, write_plugin
+from tabqa_bench.cache import dependencies, reuse, training_keys
+from tabqa_bench.cache.keys import examples_digest
+
+SMALL = ("--task", 1, "--limit", 2)
+# More examples than the sample that is made on every run.
+LEARNER = """
+def revision(self): return "1"
+def training_size(self, available, profile): return 300
+def fit(self, examples, context): log("fit")
+def predict(self, queries): return ["x"] * len(queries)
+"""
+LATE_CHANGE = """
+class Numbered(Task):
+    def questions(self, table, rng):
+        for number in range(50):
+            yield Question(f"{number} {Path('word').read_text() if number else ''}", ("x",))
+
+@hookimpl
+def tabqa_tasks():
+    return {"numbered": Numbered()}
+
+@hookimpl
+def tabqa_splits():
+    return {"own": Split(("numbered",), ("1",))}
+
+@hookimpl
+def tabqa_perturbations():
+    return {"worded": lambda query, context: replace(query, question=Path("word").read_text())}
+"""
+
+
+@pytest.fixture
+def hashed(monkeypatch):
+    """The digests of the examples that have been made in full."""
+    digests = []
+
+    def noting(examples, reads):
+        digests.append(examples_digest(examples, reads))
+        return digests[-1]
+
+    monkeypatch.setattr(reuse, "examples_digest", noting)
+    return digests
+
+
+def test_examples_are_made_again_only_if_they_may_differ(cli, hashed, monkeypatch):
+    call = (*write_model(LEARNER, base="Trainable"), *SMALL)
+    changes = [(), ("--seed", 1), ("--split", 2), ("--train-perturb", "typos"), ("--suite", "lay")]
+    for change in changes:
+        cli.ok(*call, *change)
+    assert len(set(hashed)) == len(logged()) == len(changes)
+    first = cli.runs()[0].info
+    hashed.clear()
+    cli.ok(*call, "--out", "again")
+    (again,) = (run.info for run in cli.runs("again"))
+    assert (again.model_fingerprint, again.training_examples) == (first.model_fingerprint, 300)
+    assert hashed == logged() == []
+    monkeypatch.setattr(training_keys, "_bundled_data", lambda: "another release's")
+    cli.ok(*call, "--out", "later")
+    assert len(hashed) == 1
+    other_code = dependencies.Dependency("tabqa-bench", "another release's")
+    monkeypatch.setitem(dependencies._foundations(), "tabqa-bench", other_code)
+    cli.ok(*call, "--out", "last")
+    assert len(hashed) == 2
+    cli.ok("cache", "clear")
+    assert not list(Path("cache").rglob("*.sqlite"))
+
+
+@pytest.mark.parametrize("choice", [("--split", "own"), ("--train-perturb", "worded")])
+def test_a_plugins_examples_are_always_made(cli, hashed, choice):
+    call = (*write_model(LEARNER, base="Trainable"), *write_plugin(LATE_CHANGE), *SMALL, *choice)
+    for number, word in enumerate(["old", "old", "new"]):
+        Path("word").write_text(word)
+        cli.ok(*call, "--out", number)
+    assert len(hashed) == 3 and logged() == ["fit", "fit"]
+
+
+def test_one_changed_cell_of_a_training_table_is_trained_on(cli):
+    call = (*write_model(LEARNER, base="Trainable"), *SMALL, "--train-tables", "own.csv")
+    for last in ("cough", "cough", "wheeze"):
+        rows = [f"{n // 2},disease {n},ache {n};itch {n},rash {n}" for n in range(60)]
+        lines = ["table,diagnosis,symptoms,signs", *rows, f"29,croup,{last},stridor"]
+        Path("own.csv").write_text("\n".join(lines))
+        cli.ok(*call)
+    assert logged() == ["fit", "fit"]
