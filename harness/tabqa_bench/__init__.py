@@ -1,5 +1,6 @@
 """A benchmark harness for table question answering. These names are the public API."""
 
+from tabqa_bench.api import run
 from tabqa_bench.cache.model_folders import cache_root
 from tabqa_bench.contracts.calls import UNANSWERED, Call, Ending, Message, Reply
 from tabqa_bench.contracts.errors import TabqaError, UsageError, unknown_name
@@ -42,7 +43,6 @@ from tabqa_bench.contracts.text import normalize, printable
 from tabqa_bench.messages import progress, say
 from tabqa_bench.results.reading import Run, find_runs, read_run
 from tabqa_bench.results.records import CONSISTENCY, OBEDIENCE, Prediction, RunInfo, Tally
-from tabqa_bench.running.api import run
 
 __all__ = [
     "ALL",

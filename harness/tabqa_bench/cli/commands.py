@@ -74,9 +74,12 @@ class MainGroup(Command, click.Group):
             ctx.exit(INTERRUPTED)
 
 
-def command_line() -> list[str]:
+def command_line() -> list[str] | None:
     """The call, to be stored. A run is made to be shared, so the user's folders are left out."""
-    arguments = click.get_current_context().meta["arguments"]
+    context = click.get_current_context(silent=True)
+    if context is None or not isinstance(context.command, Command):
+        return None  # the call came from Python
+    arguments = context.meta["arguments"]
     return ["tabqa-bench", *(_FOLDERS_OF_A_PATH.sub(".../", word) for word in arguments)]
 
 

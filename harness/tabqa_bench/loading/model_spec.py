@@ -1,11 +1,12 @@
 """A model as the user named it: its class and its options."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from inspect import signature
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from tabqa_bench.contracts.errors import TabqaError, UsageError, blame, unknown_name
@@ -13,12 +14,14 @@ from tabqa_bench.contracts.language_models import LanguageModel, Strategy, is_br
 from tabqa_bench.contracts.models import Model, Trainable
 from tabqa_bench.contracts.queries import QUERY_FIELDS
 from tabqa_bench.contracts.text import texts_of
+from tabqa_bench.loading.model_objects import ModelObject
 from tabqa_bench.loading.options import (
     accepts,
     convert_options,
     option_names,
     option_parameters,
     refuse_secrets,
+    takes_path,
 )
 from tabqa_bench.loading.prompting import PROMPTING_OPTIONS, Prompting
 from tabqa_bench.loading.registry import Plugin, Registry
@@ -33,13 +36,21 @@ class ModelSpec:
     """As typed, such as `hf:google/flan-t5-small`."""
     option_texts: Mapping[str, str]
     profile: str
+    given: ModelObject | None = None
+    """If it came as a Python object. Such a model's work is never kept, nor sent to workers."""
 
     @cached_property
     def name(self) -> str:
         return _registered_name(self.registry, self.label)
 
+    @cached_property
+    def model_class(self) -> type[Model]:
+        return class_of(self.registry, self.given or self.label)
+
     @property
     def plugin(self) -> Plugin:
+        if self.given:
+            return self.given.plugin
         return self.registry.provider("model", self.name)
 
     @property
@@ -57,7 +68,7 @@ class ModelSpec:
     @cached_property
     def arguments(self) -> dict[str, Any]:
         """The constructor's."""
-        model = self.registry.get("model", self.name)
+        model = self.model_class
         others = self._prompting_texts.keys() - option_parameters(model).keys()
         texts = {name: text for name, text in self.option_texts.items() if name not in others}
         with self.blame():
@@ -146,7 +157,7 @@ class ModelSpec:
         """A fresh instance."""
         arguments = self.arguments
         with self.blame():
-            model: Model = self.registry.get("model", self.name)(**arguments)
+            model = self.model_class(**arguments)
             model.profile = self.profile
         return model
 
@@ -179,6 +190,8 @@ class ModelSpec:
             return self._revision_of(sample)
 
     def _revision_of(self, model: Model) -> str | None:
+        if self.given:
+            return None  # its own would leave out its source and its state, which we cannot see
         revision = model.revision()
         if not isinstance(revision, str | None):
             raise TabqaError(f"revision() must return text or None, not {revision!r}.")
@@ -188,7 +201,7 @@ class ModelSpec:
 
     @property
     def _is_language_model(self) -> bool:
-        return issubclass(self.registry.get("model", self.name), LanguageModel)
+        return issubclass(self.model_class, LanguageModel)
 
     @property
     def _prompting_texts(self) -> dict[str, str]:
@@ -196,26 +209,47 @@ class ModelSpec:
         return {name: text for name, text in self.option_texts.items() if name in names}
 
 
-def resolve_models(
-    registry: Registry, labels: Sequence[str], options: Mapping[str, str], profile: str
-) -> list[ModelSpec]:
-    """Check the names. Of several models, an option goes to each that takes it."""
-    if not labels:
-        raise UsageError("Name a model with --model. `tabqa-bench list models` shows them.")
-    classes = {label: registry.get("model", _registered_name(registry, label)) for label in labels}
+def class_of(registry: Registry, model: str | ModelObject) -> type[Model]:
+    """Refuses a name that no plugin provides."""
+    if isinstance(model, ModelObject):
+        return model.model_class
+    registered: type[Model] = registry.get("model", _registered_name(registry, model))
+    return registered
+
+
+def check_options(
+    registry: Registry, models: Sequence[str | ModelObject], options: Iterable[str]
+) -> None:
+    """Refuse an option that none of the models takes."""
+    classes = [class_of(registry, model) for model in models]
     for option in options:
-        if not any(accepts(model, _own_name(model, option)) for model in classes.values()):
-            known = {name: None for model in classes.values() for name in option_names(model)}
-            raise unknown_name(f"option of {' or '.join(classes)}:", option, known)
-    specs = []
-    for label, model in classes.items():
-        taken: dict[str, str] = {}
-        for option, text in options.items():
-            name = _own_name(model, option)
-            if accepts(model, name) and taken.setdefault(name, text) != text:
-                raise UsageError(f"{name} is given twice, under two names.")
-        specs.append(ModelSpec(registry, label, taken, profile))
-    return specs
+        if not any(accepts(model, _own_name(model, option)) for model in classes):
+            known = {name: None for model in classes for name in option_names(model)}
+            labels = dict.fromkeys(map(_label, models))
+            raise unknown_name(f"option of {' or '.join(labels)}:", option, known)
+
+
+def resolve_model(
+    registry: Registry,
+    model: str | ModelObject,
+    options: Mapping[str, str],
+    profile: str,
+    folders: Mapping[str, Path] | None = None,
+) -> ModelSpec:
+    """The model, with those of the options that it takes.
+
+    `folders` says, by option, where a relative path starts if not in the working directory.
+    """
+    model_class = class_of(registry, model)
+    taken: dict[str, str] = {}
+    for option, text in options.items():
+        name = _own_name(model_class, option)
+        if folders and option in folders and takes_path(model_class, name, text):
+            text = str(folders[option] / Path(text).expanduser())
+        if accepts(model_class, name) and taken.setdefault(name, text) != text:
+            raise UsageError(f"{name} is given twice, under two names.")
+    given = model if isinstance(model, ModelObject) else None
+    return ModelSpec(registry, _label(model), taken, profile, given)
 
 
 def declared_reads(model: Model) -> tuple[str, ...]:
@@ -225,6 +259,10 @@ def declared_reads(model: Model) -> tuple[str, ...]:
         if name not in QUERY_FIELDS:
             raise unknown_name("field in `reads`", name, QUERY_FIELDS)
     return tuple(name for name in QUERY_FIELDS if name in declared)
+
+
+def _label(model: str | ModelObject) -> str:
+    return model.label if isinstance(model, ModelObject) else model
 
 
 def _own_name(model: type[Model], option: str) -> str:

@@ -14,7 +14,7 @@ import msgspec
 
 from tabqa_bench.contracts.errors import UsageError, unknown_name
 from tabqa_bench.contracts.language_models import LanguageModel
-from tabqa_bench.loading.prompting import PROMPTING_OPTIONS
+from tabqa_bench.loading.prompting import PROMPTING_OPTIONS, Prompting
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _DESCRIPTIONS = {
@@ -55,6 +55,16 @@ def accepts(model: type, option: str) -> bool:
     """Whether the model takes this option."""
     takes_any = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(model).parameters.values())
     return takes_any or option in option_names(model)
+
+
+def takes_path(model: type, option: str, text: str) -> bool:
+    """Whether the model would read the text of this option as a path."""
+    for schema in (model, Prompting) if issubclass(model, LanguageModel) else (model,):
+        if parameter := option_parameters(schema).get(option):
+            with suppress(UsageError, NameError):  # these are reported as the model is made
+                value = convert_text(option, text, declared_type(schema, parameter))
+                return isinstance(value, Path)
+    return False
 
 
 def convert_options(model: type, argument: str, options: Mapping[str, str]) -> dict[str, Any]:

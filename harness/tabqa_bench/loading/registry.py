@@ -24,13 +24,14 @@ from tabqa_bench.loading.user_modules import ModuleFile, UserModules
 from tabqa_bench.messages import say, stdout_diverted
 
 
-def _is_async(thing: object) -> bool:
+def is_async(thing: object) -> bool:
+    """Whether calling it gives something to await."""
     return inspect.iscoroutinefunction(thing) or inspect.iscoroutinefunction(type(thing).__call__)
 
 
 _EXPECTED: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "model": ("a subclass of Model", lambda it: isinstance(it, type) and issubclass(it, Model)),
-    "strategy": ("an async function", _is_async),
+    "strategy": ("an async function", is_async),
     "task": ("a Task", lambda it: isinstance(it, Task)),
     "split": ("a Split", lambda it: isinstance(it, Split)),
     "suite": ("a Suite", lambda it: isinstance(it, Suite)),

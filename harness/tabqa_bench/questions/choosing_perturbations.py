@@ -12,6 +12,8 @@ from tabqa_bench.questions.question_set import QuestionSet
 
 TableCheck = Callable[[str, Table], None]
 """Takes a perturbation's name and a table that it made. Raises if the model cannot read that."""
+Refusals = dict[str, UsageError | None]
+"""By perturbation: why it does not suit, or `None` if it does."""
 
 
 def expanded(registry: Registry, typed: Sequence[str]) -> dict[str, bool]:
@@ -42,26 +44,57 @@ def expanded(registry: Registry, typed: Sequence[str]) -> dict[str, bool]:
     return {name: named[name] for name in sorted(named, key=place)}
 
 
-def perturbations_for(
+def perturbations_for(questions: QuestionSet, typed: Sequence[str], seed: int) -> tuple[str, ...]:
+    """The control, then the others. One that does not suit is refused, or left out of its group."""
+    refusals = tried_out(questions, typed, seed)
+    refuse_unsuitable(questions.registry, typed, [refusals])
+    for name, refusal in refusals.items():
+        if refusal:
+            say(leaving_out(name, questions, refusal))
+    return suitable(refusals)
+
+
+def tried_out(
     questions: QuestionSet,
     typed: Sequence[str],
     seed: int,
     check_table: TableCheck = lambda name, table: None,
-) -> tuple[str, ...]:
-    """The control, then the others. One that does not suit is refused, or left out of its group."""
-    chosen, refusals = [CONTROL], []
-    for name, is_named in expanded(questions.registry, typed).items():
+) -> Refusals:
+    """Try each perturbation on the first questions. Those that the suite has written all pass."""
+    refusals: Refusals = dict.fromkeys(questions.corpus.perturbed)
+    for name in expanded(questions.registry, typed):
+        if name in questions.corpus.perturbed:
+            raise UsageError(
+                f"The file already has its questions under {name}; leave it out of --perturb."
+            )
         try:
             _try_out(questions, name, seed, check_table)
-            chosen.append(name)
+            refusals[name] = None
         except UsageError as error:
-            if is_named:
-                raise
-            refusals.append(error)
-            say(f"Leaving {name} out on {questions.suite_name}: {str(error).partition(': ')[2]}")
-    if refusals and len(chosen) == 1:
-        raise UsageError(f"None of these perturbations suits {questions.suite_name}.")
-    return tuple(chosen)
+            refusals[name] = error
+    return refusals
+
+
+def suitable(refusals: Refusals) -> tuple[str, ...]:
+    """The control, and the perturbations that were not refused."""
+    return CONTROL, *(name for name, refusal in refusals.items() if refusal is None)
+
+
+def refuse_unsuitable(registry: Registry, typed: Sequence[str], trials: Sequence[Refusals]) -> None:
+    """Raise if a perturbation that was named itself passed no trial, or if none at all did."""
+    passed = {name for refusals in trials for name in suitable(refusals)}
+    wanted = expanded(registry, typed)
+    errors = {name: error for refusals in trials for name, error in refusals.items() if error}
+    for name, is_named in wanted.items():
+        if is_named and name not in passed:
+            raise errors[name]
+    if wanted and passed.isdisjoint(wanted):
+        raise UsageError(f"None of these perturbations suits. {errors[next(iter(wanted))]}")
+
+
+def leaving_out(what: str, questions: QuestionSet, refusal: UsageError) -> str:
+    """The message for a perturbation or a model that does not suit a suite."""
+    return f"Leaving {what} out on {questions.suite_name}: {str(refusal).partition(': ')[2]}"
 
 
 def _try_out(questions: QuestionSet, name: str, seed: int, check_table: TableCheck) -> None:

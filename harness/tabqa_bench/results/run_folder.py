@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
+from typing import Any
+from uuid import uuid4
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -43,6 +45,26 @@ def check_writable(out: Path) -> None:
         ) from error
 
 
+def check_row_name(name: str) -> None:
+    """A row's name must be something that a user can read in a table, and type again."""
+    if not name or name != name.strip() or not name.isprintable():
+        raise UsageError(
+            f"{name!r} cannot name a row. A name is one line of text, with no space at either end."
+        )
+
+
+def amend_run(run: Run, **changes: Any) -> Run:
+    """Change fields of a stored `run.json`, in one step. Its format and its other files stay."""
+    path = run.path / INFO_FILE
+    stored = json.loads(path.read_bytes()) | msgspec.to_builtins(changes)
+    draft = path.with_name(f"{DRAFT_PREFIX}{uuid4().hex}")
+    try:
+        _write_info(draft, stored).replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return replace(run, info=replace(run.info, **changes))
+
+
 class RunDraft:
     """A run that is being written."""
 
@@ -74,6 +96,7 @@ class RunDraft:
             if earlier := self._same_run(path, info):
                 info = replace(
                     info,
+                    name=info.name or earlier.name,
                     created=max(info.created, earlier.created),
                     weights_ids=sorted({*info.weights_ids, *earlier.weights_ids}),
                 )
@@ -82,10 +105,7 @@ class RunDraft:
         return Run(path, info, tuple(tallies))
 
     def _write(self, info: RunInfo) -> Path:
-        path = self._folder / INFO_FILE
-        text = json.dumps(asdict(info), indent=2, allow_nan=False)
-        path.write_text(f"{text}\n", "utf-8", newline="\n")
-        return path
+        return _write_info(self._folder / INFO_FILE, asdict(info))
 
     def _same_run(self, path: Path, info: RunInfo) -> RunInfo | None:
         """The run at `path`, if the same code gave it the same answers and scores."""
@@ -127,6 +147,12 @@ def folder_name(info: RunInfo) -> str:
     words = (re.sub(r"[^A-Za-z0-9_]+", "-", part).strip("-")[-60:] or "x" for part in parts)
     identity = info.model_fingerprint, info.questions_fingerprint, info.perturbation_fingerprints
     return "_".join([*words, fingerprint(identity, info.family_fingerprint, parts)[:8]])
+
+
+def _write_info(path: Path, fields: dict[str, Any]) -> Path:
+    text = json.dumps(fields, indent=2, allow_nan=False)
+    path.write_text(f"{text}\n", "utf-8", newline="\n")
+    return path
 
 
 def _renamed(source: Path, target: Path) -> bool:

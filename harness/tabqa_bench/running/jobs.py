@@ -68,6 +68,8 @@ class Job:
     device: str
     precision: str
     cache: Cache
+    name: str | None = None
+    """Of its row in a leaderboard."""
 
     @cached_property
     def model_key(self) -> str:
@@ -98,6 +100,18 @@ class Job:
         source = self.questions.trains_on
         return Training(source, source.training_tasks, self.seed, None, self.train_perturbation)
 
+    @cached_property
+    def shots(self) -> tuple[Example, ...]:
+        wanted = self.spec.shot_count
+        shots = tuple(islice(self.shot_source.examples(), wanted)) if self.shot_source else ()
+        if len(shots) < wanted:
+            raise UsageError(f"shots={wanted}, but the training part has only {len(shots)}.")
+        return shots
+
+    @cached_property
+    def shots_digest(self) -> str | None:
+        return examples_digest(self.shots, self.spec.reads)[0] if self.shots else None
+
     def chunks(self) -> Iterator[list[Asked]]:
         """Every question under every perturbation, a bounded number at a time."""
         rest = perturbed(self.questions, self.questions.items(), self.perturbations, self.seed)
@@ -119,12 +133,7 @@ class Job:
         return keys, groups
 
     def _prompted(self) -> Variant:
-        spec, seed = self.spec, self.seed
-        wanted = spec.shot_count
-        shots = tuple(islice(self.shot_source.examples(), wanted)) if self.shot_source else ()
-        if len(shots) < wanted:
-            raise UsageError(f"shots={wanted}, but the training part has only {len(shots)}.")
-        digest = examples_digest(shots, spec.reads)[0] if shots else None
+        spec, seed, digest = self.spec, self.seed, self.shots_digest
         key = back_end_key(spec, self.precision, self.device)
         return Variant(
             spec,
@@ -134,7 +143,7 @@ class Job:
             self.cache.entry(spec, self.model_key, seed, digest),
             examples_digest=digest,
             back_end_entry=self.cache.back_end_entry(spec, key, seed),
-            shots=shots,
+            shots=self.shots,
         )
 
     def _trained(self, title: str, tasks: tuple[str, ...]) -> Variant:

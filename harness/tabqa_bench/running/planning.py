@@ -1,25 +1,67 @@
-"""From a request to jobs. Whatever can be refused is refused here, before any work starts."""
+"""From requests to jobs. Whatever can be refused is refused here, before any work starts.
+
+A model or a perturbation that does not suit a suite is left out there, and the user is told. It is
+refused only if it suits nothing that was asked for.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from typing import NamedTuple
 
 from tabqa_bench.cache.reuse import Cache
 from tabqa_bench.contracts.errors import TabqaError, UsageError
+from tabqa_bench.contracts.language_models import LanguageModel
 from tabqa_bench.contracts.models import Trainable, check_tables
 from tabqa_bench.contracts.perturbations import CONTROL
 from tabqa_bench.contracts.tables import Table
-from tabqa_bench.loading.model_spec import ModelSpec, resolve_models
+from tabqa_bench.loading.model_spec import ModelSpec, check_options, class_of, resolve_model
 from tabqa_bench.loading.registry import Registry
-from tabqa_bench.questions.choosing_perturbations import expanded, perturbations_for
+from tabqa_bench.messages import say
+from tabqa_bench.questions.choosing_perturbations import (
+    Refusals,
+    expanded,
+    leaving_out,
+    refuse_unsuitable,
+    suitable,
+    tried_out,
+)
 from tabqa_bench.questions.opening import open_question_sets
 from tabqa_bench.questions.question_set import QuestionSet
+from tabqa_bench.questions.selection import Selection
 from tabqa_bench.questions.training import Training
 from tabqa_bench.results.recording import scorer_for
 from tabqa_bench.running.hardware import Hardware
 from tabqa_bench.running.jobs import Job
 from tabqa_bench.running.request import Request
+
+
+class _Entrant(NamedTuple):
+    """One model of a request."""
+
+    request: Request
+    spec: ModelSpec
+
+    @property
+    def learns(self) -> bool:
+        return isinstance(self.spec.sample, Trainable) or bool(self.spec.shot_count)
+
+    @property
+    def title(self) -> str:
+        return self.request.name or self.spec.label
+
+    @property
+    def is_from_part_of_a_study(self) -> bool:
+        """If so, what suits nothing here may suit what was passed over."""
+        return any(self.request.passed_over)
+
+
+class _Pairing(NamedTuple):
+    """A model, and a question set that it can be asked."""
+
+    entrant: _Entrant
+    questions: QuestionSet
+    refusals: Refusals
 
 
 def plan(
@@ -29,70 +71,173 @@ def plan(
 
     This reads the suites, which may download their data, but loads no weights.
     """
-    jobs, failures = [], []
+    entrants, failures = _entrants(registry, requests)
+    if not entrants:
+        return [], failures
+    _check_names(registry, requests)
+    _check_training_is_used(registry, entrants)
+    pairings = _pairings(registry, entrants)
+    jobs = [
+        _job(pairing, seed, hardware, cache)
+        for entrant in entrants
+        for seed in dict.fromkeys(entrant.request.seeds)
+        for pairing in pairings
+        if pairing.entrant is entrant
+    ]
+    return _distinct(jobs), failures
+
+
+def _entrants(
+    registry: Registry, requests: Sequence[Request]
+) -> tuple[list[_Entrant], list[TabqaError]]:
+    everyone = [model for each in requests for model in (*each.models, *each.passed_over.models)]
+    entrants, failures = [], []
     for request in requests:
-        specs = []
-        profile = request.selection.profile
-        for spec in resolve_models(registry, request.models, request.options, profile):
+        options, shared = request.options, request.shared_options
+        check_options(registry, request.models, [name for name in options if name not in shared])
+        check_options(registry, everyone, options)
+        for model in dict.fromkeys(request.models):
+            profile = request.selection.profile
+            spec = resolve_model(registry, model, options, profile, request.option_folders)
             try:
                 spec.check()
-                specs.append(spec)
+                entrants.append(_Entrant(request, spec))
             except UsageError:
                 raise
             except TabqaError as error:
                 failures.append(error)
-        if specs:
-            jobs += _jobs(registry, request, specs, hardware, cache)
-    return jobs, failures
+    return entrants, failures
 
 
-def _jobs(
-    registry: Registry, request: Request, specs: list[ModelSpec], hardware: Hardware, cache: Cache
-) -> list[Job]:
-    expanded(registry, request.perturbations)  # refuses a wrong name before any download
-    in_training = None if request.train_perturbation == CONTROL else request.train_perturbation
-    if in_training and list(expanded(registry, [in_training])) != [in_training]:
-        raise UsageError("--train-perturb takes one perturbation, and no list or group.")
-    learners = [spec for spec in specs if isinstance(spec.sample, Trainable) or spec.shot_count]
-    selection = replace(request.selection, needs_training=bool(learners))
-    trainings = {
-        "perturb": in_training,
-        "suite": selection.train_suite,
-        "data": selection.train_data,
-    }
-    for option, value in trainings.items():
-        if value and not learners:
-            raise UsageError(
-                f"--train-{option} needs a model that trains or has shots; "
-                f"{specs[0].label} does not."
-            )
-    question_sets = open_question_sets(registry, selection)
-    perturbations = {}
-    for questions in question_sets:
-        scorer_for(questions)
-        for spec in specs:
-            with spec.blame():
-                check_tables(
-                    spec.sample, questions.tables.values(), f"the suite {questions.suite_name!r}"
+def _check_names(registry: Registry, requests: Sequence[Request]) -> None:
+    """Before any download."""
+    for request in requests:
+        for suite in request.selection.suites:
+            registry.get("suite", suite)
+        expanded(registry, request.perturbations)
+        in_training = _train_perturbation(request)
+        if in_training and list(expanded(registry, [in_training])) != [in_training]:
+            raise UsageError("--train-perturb takes one perturbation, and no list or group.")
+
+
+def _train_perturbation(request: Request) -> str | None:
+    return None if request.train_perturbation == CONTROL else request.train_perturbation
+
+
+def _check_training_is_used(registry: Registry, entrants: Sequence[_Entrant]) -> None:
+    passed_over = (model for each in entrants for model in each.request.passed_over.models)
+    if any(entrant.learns for entrant in entrants) or any(
+        issubclass(class_of(registry, model), Trainable | LanguageModel) for model in passed_over
+    ):
+        return
+    for request, spec in entrants:
+        trainings = {
+            "perturb": _train_perturbation(request),
+            "suite": request.selection.train_suite,
+            "data": request.selection.train_data,
+        }
+        for option, value in trainings.items():
+            if value:
+                raise UsageError(
+                    f"--train-{option} needs a model that trains or has shots; "
+                    f"{spec.label} does not."
                 )
-            _check_training(spec, questions)
+
+
+def _pairings(registry: Registry, entrants: Sequence[_Entrant]) -> list[_Pairing]:
+    pairings, left_out = [], []
+    for entrant, question_sets in zip(entrants, _question_sets(registry, entrants), strict=True):
+        request, spec = entrant
+        unsuitable = {each: error for each in question_sets if (error := _misfit(spec, each))}
+        if len(unsuitable) == len(question_sets) and not entrant.is_from_part_of_a_study:
+            raise unsuitable[question_sets[0]]
+        for questions in question_sets:
+            if questions in unsuitable:
+                left_out.append(leaving_out(entrant.title, questions, unsuitable[questions]))
+                continue
             check = partial(_check_perturbed_table, spec)
-            perturbations[spec, questions] = perturbations_for(
-                questions, request.perturbations, request.seeds[0], check
+            refusals = tried_out(questions, request.perturbations, request.seeds[0], check)
+            pairings.append(_Pairing(entrant, questions, refusals))
+            left_out += (leaving_out(n, questions, error) for n, error in refusals.items() if error)
+    if not pairings:
+        raise UsageError(f"There is nothing to run. {left_out[0]}")
+    for entrant, _, _ in pairings:
+        if not entrant.is_from_part_of_a_study:
+            trials = [pairing.refusals for pairing in pairings]
+            refuse_unsuitable(registry, entrant.request.perturbations, trials)
+    for message in dict.fromkeys(left_out):
+        say(message)
+    return pairings
+
+
+def _question_sets(registry: Registry, entrants: Sequence[_Entrant]) -> list[list[QuestionSet]]:
+    """For each entrant. Those that are asked the same share them, so that a suite is read once."""
+    requests = [entrant.request for entrant in entrants]
+    suites = {name for each in requests for name in each.selection.suites + each.passed_over.suites}
+    opened: list[tuple[Selection, list[QuestionSet]]] = []
+    for request in requests:
+        asked = request.selection
+        if (question_sets := next((sets for s, sets in opened if s == asked), None)) is None:
+            selection = replace(
+                asked,
+                needs_training=any(e.learns for e in entrants if e.request.selection == asked),
+                other_suites=tuple(sorted(suites.difference(asked.suites))),
             )
-    return [
-        Job(
-            spec=spec,
-            questions=questions,
-            seed=seed,
-            perturbations=perturbations[spec, questions],
-            train_perturbation=in_training if spec in learners else None,
-            device=hardware.device,
-            precision=_precision(spec, hardware),
-            cache=cache,
+            question_sets = open_question_sets(registry, selection)
+            for questions in question_sets:
+                scorer_for(questions)
+        opened.append((asked, question_sets))
+    return [question_sets for _, question_sets in opened]
+
+
+def _misfit(spec: ModelSpec, questions: QuestionSet) -> UsageError | None:
+    """Why the model cannot be asked these questions, if it cannot."""
+    try:
+        with spec.blame():
+            source = f"the suite {questions.suite_name!r}"
+            check_tables(spec.sample, questions.tables.values(), source)
+        _check_training(spec, questions)
+    except UsageError as error:
+        return error
+    return None
+
+
+def _job(pairing: _Pairing, seed: int, hardware: Hardware, cache: Cache) -> Job:
+    entrant = pairing.entrant
+    request, spec = entrant
+    return Job(
+        spec=spec,
+        questions=pairing.questions,
+        seed=seed,
+        perturbations=suitable(pairing.refusals),
+        train_perturbation=_train_perturbation(request) if entrant.learns else None,
+        device=hardware.device,
+        precision=_precision(spec, hardware),
+        cache=cache.throwaway if spec.given else cache,
+        name=request.name,
+    )
+
+
+def _distinct(jobs: Sequence[Job]) -> list[Job]:
+    """A sweep repeats a model that does not take the option which is swept."""
+    names: dict[object, str] = {}
+    distinct: dict[object, Job] = {}
+    for job in jobs:
+        spec, questions = job.spec, job.questions
+        model = spec.given or spec.label, repr(spec.choices), job.train_perturbation
+        how_asked = replace(
+            questions.selection, suites=(), splits=(), other_suites=(), needs_training=False
         )
-        for spec, seed, questions in product(specs, dict.fromkeys(request.seeds), question_sets)
-    ]
+        splits = questions.split_name, questions.trains_on.split_name
+        run = model, job.seed, questions.suite_name, splits, repr(how_asked)
+        if job.name and names.setdefault(run, job.name) != job.name:
+            raise UsageError(
+                f"The rows {names[run]!r} and {job.name!r} are the same model with the same "
+                "options. Leave one out."
+            )
+        if (run, job.perturbations) not in distinct or job.name:
+            distinct[run, job.perturbations] = job
+    return list(distinct.values())
 
 
 def _check_perturbed_table(spec: ModelSpec, name: str, table: Table) -> None:
@@ -114,18 +259,19 @@ def _precision(spec: ModelSpec, hardware: Hardware) -> str:
 
 def _check_training(spec: ModelSpec, questions: QuestionSet) -> None:
     model, source = spec.sample, questions.trains_on
+    only_tests = f"the suite {source.suite_name!r} only tests."
     if spec.shot_count and not Training(source, source.training_tasks, seed=0).available:
         raise UsageError(
-            f"Shots come from a training part, and the suite {source.suite_name!r} only tests. "
+            f"Model {spec.label}: shots come from a training part, and {only_tests} "
             "To take them from another, name it with --train-suite."
         )
     if not isinstance(model, Trainable):
         return
     if model.per_task and source is not questions:
-        raise UsageError(f"Model {spec.label} trains on each tested task; leave out --train-suite.")
+        raise UsageError(
+            f"Model {spec.label}: it trains on each tested task; leave out --train-suite."
+        )
     tasks = tuple(questions.tasks) if model.per_task else source.training_tasks
     if not Training(source, tasks, seed=0).available and spec.examples_wanted(0):
         advice = "" if model.per_task else " To train on another, name it: --train-suite biotabqa"
-        raise UsageError(
-            f"Model {spec.label} trains, and the suite {source.suite_name!r} only tests.{advice}"
-        )
+        raise UsageError(f"Model {spec.label}: it trains, and {only_tests}{advice}")

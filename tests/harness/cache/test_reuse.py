@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from conftest import ROOT, logged, write_model, write_plugin
-from tabqa_bench.loading.model_spec import resolve_models
+from tabqa_bench.loading.model_spec import resolve_model
 from tabqa_bench.loading.registry import open_registry
 from tabqa_bench.running.hardware import Hardware
 
@@ -421,7 +421,7 @@ def test_a_default_that_is_spelt_out_and_an_option_of_transport_make_no_other_mo
 def test_the_recipes_defaults_may_be_spelt_out(model, default, other):
     with open_registry() as registry:
         for option, is_default in ((default, True), (other, False)):
-            (spec,) = resolve_models(registry, [model], dict([option.split("=")]), "quick")
+            spec = resolve_model(registry, model, dict([option.split("=")]), "quick")
             assert (spec.choices == {}) == is_default
 
 
