@@ -1,8 +1,10 @@
 """Choosing the entry to work in: an earlier one if that can be trusted, or else a new one."""
 
+import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +40,12 @@ class Cache:
 
     def close(self) -> None:
         self._marks.close()
+
+    @cached_property
+    def throwaway(self) -> "Cache":
+        """An empty cache that goes when this one closes, for work that nothing may reuse."""
+        root = self._marks.enter_context(tempfile.TemporaryDirectory(prefix="tabqa-"))
+        return self._marks.enter_context(closing(Cache(Path(root), resume=False)))
 
     def entry(self, spec: ModelSpec, model_key: str, seed: int, examples: str | None) -> CacheEntry:
         """Where the model keeps its work with this seed, and with the examples of this digest."""

@@ -9,6 +9,7 @@ from tabqa_bench.cache.replies import ReplyCache
 from tabqa_bench.contracts.language_models import LanguageModel
 from tabqa_bench.contracts.models import Estimate, Trainable, ignore_progress
 from tabqa_bench.loading.registry import open_registry
+from tabqa_bench.running.finished import finished_runs
 from tabqa_bench.running.hardware import choose_hardware
 from tabqa_bench.running.jobs import Job
 from tabqa_bench.running.language.preview import Preview
@@ -39,7 +40,13 @@ def remaining_work(requests: Sequence[Request], setup: Setup) -> list[Remaining]
         if failures:
             raise failures[0]
         planned: dict[CacheEntry, set[bytes]] = {}
-        return [_remaining(job, runner, planned) for job in jobs]
+        finished = finished_runs(jobs, setup)
+        return [
+            Remaining(job, 0, 0, True, None)
+            if job in finished
+            else _remaining(job, runner, planned)
+            for job in jobs
+        ]
 
 
 def total(estimates: Iterable[Estimate | None]) -> Estimate | None:

@@ -18,6 +18,7 @@ from tabqa_bench.messages import say
 from tabqa_bench.results.reading import Run
 from tabqa_bench.results.recording import record_run
 from tabqa_bench.results.run_folder import check_writable
+from tabqa_bench.running.finished import finished_runs, kept
 from tabqa_bench.running.garbage import collecting_seldom
 from tabqa_bench.running.hardware import choose_hardware
 from tabqa_bench.running.jobs import Job
@@ -51,25 +52,28 @@ def run_requests(requests: Sequence[Request], setup: Setup) -> Finished:
             jobs, failures = plan(registry, requests, hardware, cache)
         check_writable(setup.out)
         out = setup.out.absolute()  # a model may change the working directory
-        claimed, runs, runner = [], [], ModelRunner(hardware)
+        runs = {job: kept(job, run) for job, run in finished_runs(jobs, setup).items()}
+        claimed, runner = [], ModelRunner(hardware)
         # All at once, so that a model that cannot be found fails before another trains for hours.
         for job in jobs:
             with _noting_failure(failures, jobs, job), collecting_seldom():
-                if job.variants:
+                if job not in runs and job.variants:
                     claimed.append(job)
         try:
             if cluster:
                 from tabqa_bench.running.workers.dispatch import fill_cache
 
                 # A server is as fast from here, where each of its replies is stored as it comes.
-                fill_cache(cluster, [job for job in claimed if not job.spec.runs_elsewhere], runner)
+                sent = [job for job in claimed if not (job.spec.runs_elsewhere or job.spec.given)]
+                fill_cache(cluster, sent, runner)
             for job in claimed:
                 with _noting_failure(failures, jobs, job), _advising(job, setup):
-                    runs.append(_run_job(job, runner, out, setup.command))
+                    runs[job] = _run_job(job, runner, out, setup.command)
         except KeyboardInterrupt:
             say(f"Interrupted. {_how_to_carry_on(claimed, setup)}")
             raise
-    return Finished(runs, list({str(failure): failure for failure in failures}.values()))
+    in_order = [runs[job] for job in jobs if job in runs]
+    return Finished(in_order, list({str(failure): failure for failure in failures}.values()))
 
 
 @contextmanager
@@ -108,7 +112,8 @@ def _advising(job: Job, setup: Setup) -> Iterator[None]:
 
 def _needs_resume(job: Job) -> bool:
     entries = (entry for variant in job.variants for entry in variant.entries)
-    return job.spec.revision is None and any(entry.holds_work() for entry in entries)
+    can_resume = job.spec.revision is None and not job.spec.given
+    return can_resume and any(entry.holds_work() for entry in entries)
 
 
 def _how_to_carry_on(jobs: Sequence[Job], setup: Setup) -> str:
@@ -167,6 +172,7 @@ def _model_fields(job: Job, command: list[str] | None) -> dict[str, Any]:
     digests = [variant.examples_digest for variant in variants]
     fields: dict[str, Any] = {
         "command": command,
+        "name": job.name,
         "model": spec.label,
         "options": spec.options,
         "revision": spec.revision,
