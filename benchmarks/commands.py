@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
 
 
 def measure(program: str, *arguments: object, folder: Path, **environment: str) -> Cost:
-    """Wall time and peak memory of a program beside this Python, with a cache inside `folder`."""
+    """Time and peak memory of a program beside this Python, with a cache inside `folder`."""
     command = [str(Path(sys.executable).with_name(program)), *map(str, arguments)]
     env = os.environ | {"TABQA_CACHE": str(folder / "cache")} | environment
+    env.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program is not compiled at each start
     with tempfile.TemporaryFile() as output:
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=env, stdout=output, stderr=output)
@@ -26,4 +28,5 @@ def measure(program: str, *arguments: object, folder: Path, **environment: str) 
         if status:
             output.seek(0)
             sys.exit(f"{' '.join(command)} failed:\n{output.read().decode()[-2000:]}")
-    return Cost(elapsed, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return Cost(elapsed, usage.ru_utime + usage.ru_stime, megabytes)
