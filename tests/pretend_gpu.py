@@ -57,10 +57,18 @@ class Card:
         self.memory, self.used, self.peak = MEMORY, 0, 0
         self.waits = Counter()
         """By their cause and the line that made them."""
+        self.has_failed = False
+        """Once set, everything on the card raises, as it does after a fault in a kernel."""
         self.current = None
         """Where tensors go that C++ makes in the middle of an operation."""
 
+    def check(self):
+        if self.has_failed:
+            raise torch.AcceleratorError("CUDA error: device-side assert triggered\nMore advice.")
+
     def hold(self, tensor, device):
+        if device:
+            self.check()
         if device and not place(tensor):
             storage = tensor.untyped_storage()
             if self.used + storage.nbytes() > self.memory:
@@ -167,7 +175,8 @@ class Operators(TorchDispatchMode):
 
 
 @contextmanager
-def pretend_gpu(count=1, bf16=True):
+def pretend_gpu(capability=(8, 0)):
+    """By default an A100. The kernels that torch seems to have are a CUDA 13 build's."""
     card = Card()
     group, autocast = torch._C._group_tensors_by_device_and_dtype, torch.autocast.__init__
     run_thread = threading.Thread.run
@@ -187,11 +196,15 @@ def pretend_gpu(count=1, bf16=True):
             run_thread(thread)
 
     fakes = {
-        "tabqa_bench.running.hardware.gpu_count": lambda: count,
+        "tabqa_bench.running.hardware.gpu_count": lambda: 1,
         "torch.cuda.device": lambda device: nullcontext(),
         "torch.cuda.is_bf16_supported": lambda including_emulation=True: (
-            bf16 or including_emulation
+            capability >= (8, 0) or including_emulation
         ),
+        "torch.cuda.get_arch_list": lambda: ["sm_75", "sm_80", "sm_90", "sm_120", "compute_120"],
+        "torch.cuda.get_device_capability": lambda device: capability,
+        "torch.cuda.memory_reserved": lambda device: card.peak,
+        "torch.cuda.synchronize": lambda device=None: card.check(),
         "torch.cuda.get_device_name": lambda device=None: "pretend card",
         "torch.cuda.get_device_properties": lambda device: SimpleNamespace(total_memory=MEMORY),
         "torch.cuda.set_per_process_memory_fraction": limit_memory,

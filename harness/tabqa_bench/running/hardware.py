@@ -3,10 +3,15 @@
 import platform
 import re
 import shutil
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tabqa_bench.contracts.errors import UsageError, unknown_name
+from tabqa_bench.cache.stores import TimedAnswer
+from tabqa_bench.contracts.errors import TabqaError, UsageError, unknown_name
+from tabqa_bench.messages import say
+from tabqa_bench.running.cuda_builds import unused_gpu
 
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
 
@@ -20,6 +25,8 @@ class Hardware:
     processor: str
     is_users_precision: bool = False
     """Whether `--precision` chose it. Otherwise it is the fastest."""
+    notice: str | None = None
+    """Why a GPU that is here was passed over."""
 
 
 def choose_hardware(device: str, precision: str) -> Hardware:
@@ -28,22 +35,62 @@ def choose_hardware(device: str, precision: str) -> Hardware:
         raise unknown_name("device", device, ("auto", "cpu", "mps", "cuda"))
     if precision not in PRECISIONS:
         raise unknown_name("precision", precision, PRECISIONS)
+    notice = None
     if device == "auto":
-        device = "cuda" if gpu_count() else "mps" if _has_mps() else "cpu"
+        device = "cuda" if gpu_count() and has_kernels(0) else "mps" if _has_mps() else "cpu"
+        if device == "cpu" and (advice := unused_gpu()):
+            say(notice := f"Models will run on the CPU: {advice}")
     best = _cuda(device) if device.startswith("cuda") else _mps() if device == "mps" else _cpu()
     if precision == "fp16" and not device.startswith("cuda"):
         raise UsageError("--precision fp16 needs a CUDA GPU. Use bf16 or fp32.")
-    return best if precision == "auto" else Hardware(device, precision, best.processor, True)
+    if precision != "auto":
+        best = replace(best, precision=precision, is_users_precision=True)
+    return replace(best, notice=notice)
 
 
 def gpu_count() -> int:
-    """How many CUDA devices torch can use."""
+    """How many CUDA devices torch finds."""
     drivers = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
     if not (any(Path(path).exists() for path in drivers) or shutil.which("nvidia-smi")):
         return 0
     import torch
 
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def has_kernels(number: int) -> bool:
+    """Whether torch was built for this GPU. It also finds those on which nothing can run."""
+    import torch
+
+    targets = re.findall(r"(sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list()))
+    if not targets:  # AMD's have other names
+        return True
+    major, minor = torch.cuda.get_device_capability(number)
+    for kind, digits in targets:
+        built = divmod(int(digits), 10)
+        # Machine code serves the later cards of its generation, and PTX serves all later cards.
+        if built <= (major, minor) and (kind == "compute" or built[0] == major):
+            return True
+    return False
+
+
+def check_gpus(batch: Iterable[TimedAnswer]) -> None:
+    """Stop if answers are missing because CUDA has failed, as then all later ones would be too."""
+    torch = sys.modules.get("torch")
+    if not torch or all(each.answer.text is not None for each in batch):
+        return
+    for number in range(gpu_count()):
+        # A card that this process has not used may be full of another's work, such as a server's.
+        if not torch.cuda.memory_reserved(number):
+            continue
+        try:
+            torch.cuda.synchronize(number)
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0]
+            raise TabqaError(
+                f"stopped, because the GPU has failed ({cause}), and only a new process can use "
+                "it again. If that recurs, --device cpu may show the cause."
+            ) from error
 
 
 def _has_mps() -> bool:
@@ -55,12 +102,14 @@ def _has_mps() -> bool:
 
 
 def _cuda(device: str) -> Hardware:
-    count = gpu_count()
-    if int(device.partition(":")[2] or 0) >= count:
-        raise UsageError(
-            f"--device {device}: torch finds {count or 'no'} CUDA GPU here. "
-            "Use --device cpu, or check the driver and that torch is a CUDA build."
-        )
+    count, number = gpu_count(), int(device.partition(":")[2] or 0)
+    if 0 < count <= number:
+        raise UsageError(f"--device {device}: the last GPU that torch finds is cuda:{count - 1}.")
+    if number and count and not has_kernels(number):
+        raise UsageError(f"--device {device}: this build of torch has no kernels for that GPU.")
+    if not (count and has_kernels(number)):
+        fault = unused_gpu() or "torch finds no CUDA GPU that it can use. Use --device cpu."
+        raise UsageError(f"--device {device}: {fault}")
     import torch
 
     with torch.cuda.device(device):
