@@ -15,6 +15,7 @@ import pytest
 from distributed import Client
 
 from conftest import logged, write_model, write_plugin
+from tabqa_bench.running import hardware
 from tabqa_bench.running.workers import dispatch
 
 LEARNER = """
@@ -224,6 +225,52 @@ def test_an_unreachable_scheduler_is_an_error(cli, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         assert address in cli.error("run", "--model", "overlap", "--scheduler", address)
+
+
+PRETEND_GPUS = """
+from tabqa_bench.running import hardware
+hardware.gpu_count = lambda: len(os.environ["CUDA_VISIBLE_DEVICES"].split(","))
+hardware.has_kernels = lambda number: True
+hardware._cuda = lambda device: hardware.Hardware(device, "bf16", "pretend card")
+"""
+
+
+@pytest.mark.parametrize(("device", "cards"), [("cuda", ["5", "7"]), ("cuda:1", ["7"])])
+def test_each_local_worker_sees_its_own_card_alone(cli, monkeypatch, device, cards):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7")  # as Slurm would
+    for name in ("gpu_count", "has_kernels", "_cuda"):  # to undo what the plugin does here
+        monkeypatch.setattr(hardware, name, getattr(hardware, name))
+    call = write_model(
+        """
+        def load(self, context):
+            import psutil
+            at_start = psutil.Process().environ()["CUDA_VISIBLE_DEVICES"]
+            log(f"{context.device} {at_start} {os.environ['CUDA_VISIBLE_DEVICES']}")
+        def predict(self, queries):
+            time.sleep(0.1)
+            return ["x"] * len(queries)
+        """,
+        head=PRETEND_GPUS,
+    )
+    result = cli.ok(*call, "--limit", 2, "--device", device, "--workers", 4)
+    assert f"starting {len(cards)} and not 4" in result.stderr
+    assert sorted(logged()) == [f"cuda {card} {card}" for card in cards]
+    assert os.environ["CUDA_VISIBLE_DEVICES"] == "5,7"
+
+
+def test_a_dead_cuda_context_on_a_worker_stops_the_run(cli):
+    call = write_model(
+        """
+        def load(self, context):
+            import sys, unittest.mock
+            torch = sys.modules["torch"] = unittest.mock.Mock()
+            torch.cuda.synchronize.side_effect = RuntimeError("CUDA error: misaligned address")
+            sys.modules["tabqa_bench.running.hardware"].gpu_count = lambda: 1
+        def predict(self, queries): raise RuntimeError("CUDA error")
+        """
+    )
+    line = cli.error(*call, "--limit", 1, "--device", "cpu", "--workers", 1, status=1)
+    assert "the GPU has failed" in line and "on the worker" in line and cli.runs() == []
 
 
 def test_local_workers_listen_on_loopback_only_and_keep_stdout_clean(cli):

@@ -1,7 +1,6 @@
 """Starting or joining a Dask cluster, and checking its workers."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tabqa_bench.contracts.errors import TabqaError, UsageError, describe
 from tabqa_bench.messages import say
-from tabqa_bench.running.hardware import Hardware, choose_hardware, gpu_count
+from tabqa_bench.running.hardware import Hardware, choose_hardware
 from tabqa_bench.running.request import Setup
 
 if TYPE_CHECKING:
@@ -27,8 +26,8 @@ class Cluster:
 
     client: "Client"
     hardware: Hardware
-    local_gpus: int
-    """If not 0, worker N of a local cluster uses GPU N."""
+    worker_device: str
+    """What the workers call the device. A local worker sees one GPU, so to it that is `cuda`."""
 
     def size(self) -> int:
         """How many workers there are now."""
@@ -58,20 +57,23 @@ def open_cluster(setup: Setup) -> Iterator[Cluster]:
 
 def _start(workers: int, setup: Setup, stack: ExitStack) -> Cluster:
     import dask.config
-    from distributed import Client, LocalCluster
+    from dask.system import cpu_count
+    from distributed import Client, LocalCluster, Nanny
+
+    from tabqa_bench.running.workers.cards import cards_for, nanny_for
 
     hardware = choose_hardware(setup.device, setup.precision)
-    gpus = gpu_count() if hardware.device == "cuda" else 0
-    if 0 < gpus < workers:
-        say(f"Starting {gpus} workers, one for each GPU.")
-        workers = gpus
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = str(max(1, (cores or 1) // workers))
+    cards = cards_for(hardware.device) if hardware.device.startswith("cuda") else []
+    if 0 < len(cards) < workers:
+        say(f"Each worker needs a GPU of its own, so starting {len(cards)} and not {workers}.")
+        workers = len(cards)
+    threads = str(max(1, cpu_count() // workers))
     # Dask's defaults would give each worker one thread, and change this process's environment.
     settings = {"distributed.nanny.pre-spawn-environ": {}, "distributed.worker.daemon": False}
     stack.enter_context(dask.config.set(settings))
     cluster = LocalCluster(
         n_workers=workers,
+        worker_class=nanny_for(cards) if cards else Nanny,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
@@ -81,7 +83,7 @@ def _start(workers: int, setup: Setup, stack: ExitStack) -> Cluster:
         env={"OMP_NUM_THREADS": threads, "MKL_NUM_THREADS": threads},
     )
     client = stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
-    return Cluster(client, hardware, gpus)
+    return Cluster(client, hardware, "cuda" if cards else hardware.device)
 
 
 def _join(address: str, setup: Setup, stack: ExitStack) -> Cluster:
@@ -105,11 +107,14 @@ def _join(address: str, setup: Setup, stack: ExitStack) -> Cluster:
     for worker, choice in hardware.items():
         if not isinstance(choice, Hardware):
             raise UsageError(f"The worker {worker}: {describe(choice)}")
+        if choice.notice:
+            say(f"The worker {worker}: {choice.notice}")
     if len({(choice.device, choice.precision) for choice in hardware.values()}) > 1:
         raise UsageError(
             "The workers' hardware differs. Choose for all with --device and --precision."
         )
-    return Cluster(client, next(iter(hardware.values())), 0)
+    first = next(iter(hardware.values()))
+    return Cluster(client, first, first.device)
 
 
 def check_version(worker: str, package: str, ours: str, theirs: object) -> None:

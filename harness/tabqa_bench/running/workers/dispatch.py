@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from importlib import metadata
 from itertools import islice
-from typing import Any
+from typing import Any, TypeAlias
 from uuid import uuid4
 
 import cloudpickle
@@ -34,7 +34,7 @@ from tabqa_bench.running.model_runner import ModelRunner
 from tabqa_bench.running.workers import remote
 from tabqa_bench.running.workers.cluster import MUST_MATCH, Cluster
 
-Pending = Future[Any]
+Pending: TypeAlias = "Future[Any]"  # in quotes, since older releases of Dask take no parameter
 Submitted = tuple[Pending, Variant, Callable[[Variant, Any], None]]
 """A task, the variant that it is for, and what to do with its result."""
 
@@ -146,7 +146,7 @@ class _Dispatcher:
             work = partial(remote.answer, self._assignments[entry], queries=batch)
             yield self._submit(work, checkpoint), variant, partial(self._store_answers, show)
 
-    def _submit(self, work: Callable[..., object], *futures: Pending | None) -> Pending:
+    def _submit(self, work: Callable[..., object], *futures: "Pending | None") -> Pending:
         # Pickled here, so that Dask neither searches the data for tasks nor hangs on a fault in it.
         task = partial(_run_pickled, cloudpickle.dumps(work))
         future: Pending = self._cluster.client.submit(task, *futures, key=f"tabqa-{uuid4()}")
@@ -184,7 +184,7 @@ class _Dispatcher:
             profile=spec.profile,
             precision=variant.precision,
             device=self._cluster.hardware.device,
-            local_gpus=self._cluster.local_gpus,
+            worker_device=self._cluster.worker_device,
             files=_plugin_files(spec),
             plugins=tuple(plugin.file.path for plugin in _file_plugins(spec)),
             model_key=model_key(spec, variant.precision, self._cluster.hardware.device),

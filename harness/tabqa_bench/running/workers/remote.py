@@ -19,7 +19,7 @@ from tabqa_bench.contracts.errors import TabqaError, describe
 from tabqa_bench.contracts.queries import Example, Query
 from tabqa_bench.loading.model_spec import ModelSpec
 from tabqa_bench.loading.registry import open_registry
-from tabqa_bench.running.hardware import choose_hardware
+from tabqa_bench.running.hardware import check_gpus, choose_hardware
 from tabqa_bench.running.jobs import Variant
 from tabqa_bench.running.model_runner import ModelRunner
 from tabqa_bench.running.workers.cluster import check_version
@@ -38,7 +38,8 @@ class Assignment:
     profile: str
     precision: str
     device: str
-    local_gpus: int
+    """As the caller names it, which is what the model's key was made from."""
+    worker_device: str
     files: Mapping[str, bytes]
     """The plugin files and the modules beside them; empty for installed plugins."""
     plugins: Sequence[Path]
@@ -79,6 +80,8 @@ def answer(
             variant.entry.unpack_checkpoint(checkpoint, 0)
         batches = runner.ask(variant, dict(queries))
         answers = {key: answer for batch in batches for key, answer in batch.items()}
+        with variant.spec.blame():
+            check_gpus(answers.values())
         return answers, runner.provenance(variant)
 
 
@@ -139,15 +142,10 @@ class _Workspace:
             )
         shared = assignment.marker.exists()
         entry = CacheEntry(folder / "model", shared_scratch=assignment.scratch if shared else None)
-        device = (
-            f"cuda:{worker.name % assignment.local_gpus}"
-            if assignment.local_gpus
-            else assignment.device
-        )
         variant = Variant(spec, assignment.title, assignment.seed, assignment.precision, entry)
         if spec.prompting:
             variant = replace(variant, back_end_entry=entry, shots=assignment.shots)
-        self.tools.append((ModelRunner(choose_hardware(device, "auto")), variant))
+        self.tools.append((ModelRunner(choose_hardware(assignment.worker_device, "auto")), variant))
         self.assignment_id = assignment.id
 
 
