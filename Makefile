@@ -27,8 +27,6 @@ test-gpu: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-bench
 	$(BENCH) span_speed.py training prediction curves agreement
 	$(BENCH) span_speed.py --precision fp32
-	export ONEDNN_MAX_CPU_ISA=AVX2 ATEN_CPU_CAPABILITY=avx2 MKL_ENABLE_INSTRUCTIONS=AVX2; \
-		$(BENCH) span_speed.py --precision fp32
 	$(BENCH) tokenising.py
 	$(BENCH) overhead.py
 	$(BENCH) generation.py

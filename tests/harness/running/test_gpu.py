@@ -1,17 +1,69 @@
-"""`make test-gpu`: the main command and every local model on CUDA. Without a GPU these fail."""
+"""The main command and every local model on CUDA.
 
-import os
+`make test` runs these on a pretend card, with tiny models. `make test-gpu` runs them on a real one,
+with real models, and fails where there is none.
+"""
+
+from pathlib import Path
 
 import pytest
 import torch
+import transformers
 
 from conftest import TINY_BERT
+from made_models import SMOL
+from pretend_gpu import pretend_gpu
 
-pytestmark = pytest.mark.gpu
-# TABQA_TEST_DEVICE=cpu rehearses the tests themselves.
-DEVICE = os.environ.get("TABQA_TEST_DEVICE", "cuda")
-SQUAD = "hf-qa:distilbert/distilbert-base-cased-distilled-squad"
-needs_real_card = pytest.mark.skipif(DEVICE == "cpu", reason="cannot be rehearsed on a CPU")
+FLAN = "google/flan-t5-small"
+REAL_MODELS = {
+    "encoder": TINY_BERT,
+    "sentences": "sentence-transformers/all-MiniLM-L6-v2",
+    "squad": "distilbert/distilbert-base-cased-distilled-squad",
+    "causal": SMOL,
+    "seq2seq": FLAN,
+}
+# Answers that are the same everywhere would show nothing, so the weights are far from zero.
+SIZES = {"hidden_size": 16, "num_attention_heads": 2, "num_hidden_layers": 1}
+LAYER = {"intermediate_size": 16, "initializer_range": 0.5}
+
+
+@pytest.fixture(scope="module")
+def tiny_models(tmp_path_factory):
+    """A folder of random weights for each of the real models."""
+
+    def save(kind, architecture, tokenizer, **settings):
+        folder = tmp_path_factory.mktemp(architecture)
+        settings = {"vocab_size": len(tokenizer)} | SIZES | settings
+        torch.manual_seed(0)
+        config = transformers.AutoConfig.for_model(architecture, **settings)
+        getattr(transformers, f"AutoModelFor{kind}").from_config(config).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return folder
+
+    bert, smol, flan = map(transformers.AutoTokenizer.from_pretrained, (TINY_BERT, SMOL, FLAN))
+    encoder = save("QuestionAnswering", "bert", bert, **LAYER)
+    tapas = transformers.TapasTokenizer(_vocabulary(bert, tmp_path_factory.mktemp("words")))
+    return dict.fromkeys(("encoder", "sentences", "squad"), encoder) | {
+        "causal": save("CausalLM", "llama", smol, **LAYER),
+        "seq2seq": save("Seq2SeqLM", "t5", flan, d_ff=16, d_kv=8, decoder_start_token_id=0),
+        "tapas": save("TableQuestionAnswering", "tapas", tapas, **LAYER),
+    }
+
+
+def _vocabulary(tokenizer, folder):
+    words = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
+    (folder / "vocab.txt").write_text("\n".join(words).replace("[unused0]", "[EMPTY]"), "utf-8")
+    return folder / "vocab.txt"
+
+
+@pytest.fixture(params=["pretend", pytest.param("real", marks=pytest.mark.gpu)])
+def models(request, tiny_models):
+    """The models that suit the card on which the test then runs."""
+    if request.param == "real":
+        yield tiny_models | REAL_MODELS
+    else:
+        with pretend_gpu():
+            yield tiny_models
 
 
 def answers(cli, *options):
@@ -24,62 +76,96 @@ def score(run, group):
     return sum(sum(t.correct) / sum(t.asked) for t in tallies) / len(tallies)
 
 
-@pytest.mark.parametrize("precision", ["auto", pytest.param("fp16", marks=needs_real_card)])
-def test_the_main_command_learns(cli, precision):
-    call = ("run", "--model", "inmtm", "--split", 1, "--perturb", "random_words")
-    cli.ok(*call, "--device", DEVICE, "--precision", precision)
-    (run,) = cli.runs()
-    assert run.info.device == DEVICE and score(run, "iid") >= 0.85 and score(run, "cross") >= 0.75
-
-
 @pytest.mark.parametrize(
     "model",
     [
-        f"stm -M backbone={TINY_BERT} --task 1",
-        f"mtm -M backbone={TINY_BERT} -M examples=32",
-        "rowreader -M backbone=sentence-transformers/all-MiniLM-L6-v2 -M examples=200",
-        "tfidf",
+        "stm -M backbone={encoder} -M examples=4",
+        "inmtm -M backbone={encoder} -M examples=4 -M epochs=1 --profile paper",
+        "rowreader -M backbone={sentences} -M examples=8",
+        "tfidf -M examples=200",
     ],
 )
-def test_fp32_answers_equal_the_cpus_from_the_same_checkpoint(cli, model):
-    call = ("--model", *model.split(), "--limit", 2, "--precision", "fp32")
-    on_gpu = answers(cli, *call, "--device", DEVICE)
+def test_fp32_answers_equal_the_cpus_from_the_same_checkpoint(cli, models, model):
+    call = ("--model", *model.format(**models).split(), "--task", 1, "--limit", 4)
+    on_gpu = answers(cli, *call, "--precision", "fp32")
+    assert cli.runs()[0].info.device == "cuda"
     # The device is not in the key, so the CPU loads the checkpoint that the GPU trained.
-    for path in cli.runs()[0].path.parents[1].glob("cache/models/*/*/answers.sqlite"):
+    for path in Path("cache").glob("models/*/*/answers.sqlite*"):
         path.unlink()
-    result = cli.ok("run", *call, "--device", "cpu")
-    assert "Training" not in result.stderr
+    result = cli.ok("run", *call, "--precision", "fp32", "--device", "cpu")
+    assert "Training" not in result.stderr and "cpu" in cli.runs()[-1].info.device
     assert [record["prediction"] for record in cli.records()] == on_gpu
 
 
-@pytest.mark.parametrize(
-    "model", [SQUAD, "hf:google/flan-t5-small", "hf:HuggingFaceTB/SmolLM2-135M-Instruct"]
-)
-def test_untrained_models_answer_as_on_the_cpu(cli, model):
-    call = ("--model", model, "--limit", 1, "--precision", "fp32", "--no-cache")
-    assert answers(cli, *call, "--device", DEVICE) == answers(cli, *call, "--device", "cpu")
+UNTRAINED = [
+    "hf-qa:{squad}",
+    "tapas:{tapas}",
+    "hf:{causal} -M max_tokens=4",
+    "hf:{causal} -M mode=choice",
+    "hf:{causal} -M max_tokens=4 -M temperature=1",
+    "hf:{seq2seq} -M max_tokens=4 -M max_length=1024",
+    "hf:{seq2seq} -M mode=choice -M max_length=1024",
+]
 
 
-@needs_real_card
+@pytest.mark.parametrize("model", UNTRAINED)
+def test_untrained_models_answer_as_on_the_cpu_and_run_in_half_precision(cli, models, model):
+    call = ("run", "--model", *model.format(**models).split(), "--task", 1, "--limit", 2)
+    replies = []
+    for device, precision in (("cpu", "fp32"), ("cuda", "fp32"), ("cuda", "auto")):
+        cli.ok(*call, "--no-cache", "--device", device, "--precision", precision)
+        assert cli.runs()[-1].info.device == device
+        replies.append([(record["prediction"], record.get("raw")) for record in cli.records()])
+    assert replies[0] == replies[1] and any(map(any, replies[0]))
+
+
+@pytest.mark.parametrize(("capability", "precision"), [((8, 6), "bf16"), ((7, 5), "fp16")])
+def test_the_main_command_takes_the_cards_best_precision(cli, tiny_models, capability, precision):
+    small = ("-M", f"backbone={tiny_models['encoder']}", "-M", "examples=4", "--limit", 1)
+    with pretend_gpu(capability):
+        cli.ok("run", "--model", "inmtm", "--task", 1, "--perturb", "random_words", *small)
+    info = cli.runs()[0].info
+    assert (info.device, info.precision, info.processor) == ("cuda", precision, "pretend card")
+
+
+def test_a_card_with_half_the_memory_gives_the_same_answers(cli, tiny_models):
+    call = ("--model", f"hf-qa:{tiny_models['squad']}", "--task", 1, "--limit", 4, "--no-cache")
+    with pretend_gpu() as roomy:
+        expected = answers(cli, *call, "--precision", "fp32")
+    with pretend_gpu() as cramped:
+        cramped.memory = roomy.peak / 2
+        assert answers(cli, *call, "--precision", "fp32") == expected
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", ["auto", "fp16"])
+def test_the_main_command_learns(cli, precision):
+    call = ("run", "--model", "inmtm", "--split", 1, "--perturb", "random_words")
+    cli.ok(*call, "--device", "cuda", "--precision", precision)
+    (run,) = cli.runs()
+    assert run.info.device == "cuda" and score(run, "iid") >= 0.85 and score(run, "cross") >= 0.75
+
+
+@pytest.mark.gpu
 def test_half_precision_scores_as_fp32_does(cli):
-    cli.ok("run", "--model", "mtm", "--limit", 1, "--device", DEVICE)
-    (checkpoint,) = cli.runs()[0].path.parents[1].glob("cache/models/*/*/checkpoint")
+    cli.ok("run", "--model", "mtm", "--limit", 1, "--device", "cuda")
+    (checkpoint,) = Path("cache").glob("models/*/*/checkpoint")
     for precision in ("fp32", "auto"):
-        options = ("--limit", 200, "--device", DEVICE, "--precision", precision)
+        options = ("--limit", 200, "--device", "cuda", "--precision", precision)
         cli.ok("run", "--model", f"hf-qa:{checkpoint}", *options)
     full, half = (run.info for run in cli.runs()[1:])
     assert half.precision != "fp32"
     assert abs(full.correct - half.correct) / full.predictions <= 0.005
 
 
-@needs_real_card
+@pytest.mark.gpu
 def test_a_small_card_gets_smaller_micro_batches(cli):
     torch.cuda.empty_cache()
     total = torch.cuda.get_device_properties(0).total_memory
     torch.cuda.set_per_process_memory_fraction(2.2e9 / total)
     try:
         options = ("--profile", "paper", "-M", "examples=64", "-M", "batch_size=64", "--limit", 20)
-        cli.ok("run", "--model", "inmtm", *options, "--device", DEVICE)
+        cli.ok("run", "--model", "inmtm", *options, "--device", "cuda")
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert cli.runs()[0].info.errors == 0

@@ -1,6 +1,8 @@
 """The span models' network for GPUs, on a pretend card: its numbers, waits, shapes and memory."""
 
 from dataclasses import replace
+from itertools import count, pairwise
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -16,10 +18,12 @@ from test_span import (
 from conftest import TINY_BERT
 from pretend_gpu import pretend_gpu
 from tabqa_bench import TabqaError
+from tabqa_plugins.span import InMtm
 from tabqa_plugins.span.network import make_network
 from tabqa_plugins.span.padded import TAKE_FULL_MASKS
 from tabqa_plugins.span.recipe import RECIPES
 from tabqa_plugins.span.training import Learner
+from tabqa_plugins.weights import Weights
 
 # Dropout draws for the padding too, so only a pass without it can be compared number by number.
 NO_DROPOUT = replace(RECIPES["paper"], dropout=False)
@@ -66,6 +70,24 @@ def test_a_training_step_never_waits_for_the_card(kind, precision, tmp_path):
         losses = [learner.step(batch) for _ in range(2)]
         assert not card.waits
         assert losses[1].item() > 0 and card.waits.total() == 1
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_a_fit_learns_and_waits_only_to_report_its_loss(precision, tmp_path, monkeypatch):
+    clock = SimpleNamespace(perf_counter=count(step=0.1).__next__)  # a report every third step
+    monkeypatch.setattr("tabqa_plugins.span.training.time", clock)
+    small_model("distilbert").save_pretrained(tmp_path / "backbone")
+    Weights(TINY_BERT).tokenizer().save_pretrained(tmp_path / "backbone")
+    model = InMtm(str(tmp_path / "backbone"), learning_rate=0.01, epochs=15, batch_size=1)
+    (example,), waits = training_examples(1), []
+    with pretend_gpu() as card:
+        context = replace(
+            on_card(tmp_path, precision), progress=lambda *_: waits.append(card.waits.total())
+        )
+        model.fit([example], context)
+        model.load(context)
+        assert list(model.predict([example.query])) == [example.answers[0]]
+    assert {after - before for before, after in pairwise(waits)} == {1} and len(waits) < 15
 
 
 def test_windows_of_any_length_and_number_make_at_most_eight_shapes(tmp_path):
