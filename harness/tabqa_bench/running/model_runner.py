@@ -25,7 +25,7 @@ from tabqa_bench.messages import progress, say
 from tabqa_bench.questions.perturbing import Asked
 from tabqa_bench.running.asking import Breaker, ask_in_batches, spread_first
 from tabqa_bench.running.garbage import collecting_seldom
-from tabqa_bench.running.hardware import Hardware
+from tabqa_bench.running.hardware import Hardware, check_gpus
 from tabqa_bench.running.jobs import Job, Variant
 
 
@@ -169,6 +169,8 @@ class ModelRunner:
                 done = 0
                 for batch in batches:
                     self._note_provenance(variant)
+                    with variant.spec.blame():
+                        check_gpus(batch.values())
                     entry.add_answers(batch)
                     known |= batch
                     with variant.spec.blame():
