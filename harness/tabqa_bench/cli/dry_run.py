@@ -1,6 +1,6 @@
 """`--dry-run`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,6 @@ from tabqa_bench.running.request import Request, Setup
 
 if TYPE_CHECKING:
     from tabqa_bench.running.dry_run import Remaining
-    from tabqa_bench.running.jobs import Job
 
 HEADER = ("model", "suite", "split", "seed", "state", "trainings", "questions", "time", "disk")
 CALLS_HEADER = ("model", "suite", "calls", "tokens in", "most tokens out", "dollars")
@@ -24,12 +23,11 @@ def print_plan(requests: Sequence[Request], setup: Setup) -> None:
     from tabqa_bench.running.dry_run import remaining_work, total
 
     lines = remaining_work(requests, setup)
-    titles = _row_titles([line.job for line in lines])
     rows: list[tuple[object, ...]] = []
     for line in lines:
         job = line.job
         state = "cached" if line.cached else "to run" if line.questions else "shared"
-        names = titles[job], job.questions.suite_name, job.questions.split_name or "", job.seed
+        names = job.title, job.questions.suite_name, job.questions.split_name or "", job.seed
         rows.append(
             (*names, state, line.trainings, f"{line.questions:,}", *_time_and_disk(line.estimate))
         )
@@ -43,42 +41,10 @@ def print_plan(requests: Sequence[Request], setup: Setup) -> None:
         click.echo("A shared job reuses an earlier job's work.")
     if any(line.estimate for line in lines):
         click.echo("Times are rough, for one process here.")
-    _print_calls(lines, titles)
+    _print_calls(lines)
 
 
-def _row_titles(jobs: Sequence["Job"]) -> dict["Job", str]:
-    """The name of each job's row or model, with what sets it apart in a sweep or a grid."""
-
-    def settings(job: "Job") -> dict[str, object]:
-        selection = job.questions.selection
-        sources = {name: getattr(selection.sources, name) for name in ("data", "tables")}
-        return (
-            job.spec.options
-            | sources
-            | {
-                "profile": selection.profile,
-                "limit": selection.limit,
-                "train_suite": selection.train_suite,
-                "train_perturb": job.train_perturbation,
-            }
-        )
-
-    by_name: dict[str, dict[Job, dict[str, object]]] = {}
-    for job in jobs:
-        by_name.setdefault(job.name or job.spec.label, {})[job] = settings(job)
-    titles = {}
-    for name, alike in by_name.items():
-        for job, own in alike.items():
-            differing = (
-                f"{key}={value}"
-                for key, value in own.items()
-                if value is not None and any(each.get(key) != value for each in alike.values())
-            )
-            titles[job] = " ".join([name, *differing])
-    return titles
-
-
-def _print_calls(lines: Sequence["Remaining"], titles: Mapping["Job", str]) -> None:
+def _print_calls(lines: Sequence["Remaining"]) -> None:
     rows = []
     samples: dict[str, tuple[str, Call]] = {}
     for line in lines:
@@ -89,10 +55,10 @@ def _print_calls(lines: Sequence["Remaining"], titles: Mapping["Job", str]) -> N
         if spec.prompting and (price := spec.prompting.dollars):
             dollars = f"{price.of(tokens[0], 0):,.2f} to {price.of(*tokens):,.2f}"
         counts = (f"{count:,}" for count in (preview.calls, *tokens))
-        rows.append((titles[line.job], line.job.questions.suite_name, *counts, dollars))
+        rows.append((line.job.title, line.job.questions.suite_name, *counts, dollars))
         if preview.sample:
-            title = f"A call to {titles[line.job]} on {line.job.questions.suite_name}"
-            samples.setdefault(titles[line.job], (title, preview.sample))
+            title = f"A call to {line.job.title} on {line.job.questions.suite_name}"
+            samples.setdefault(line.job.title, (title, preview.sample))
     if not rows:
         return
     from tabqa_leaderboards.render.terminal import call_text

@@ -116,7 +116,7 @@ def _converted(key: str, value: object, folder: Path) -> Any:
         if not isinstance(value, str | os.PathLike) or "\0" in str(value):
             raise _wrong_type(key, "a path, in quotes", value)
         return folder / os.path.expanduser(value)  # noqa: PTH111 (Path's raises for a wrong ~name)
-    if parameter.type is click.BOOL:
+    if isinstance(parameter.type, click.types.BoolParamType):
         if not isinstance(value, bool):
             raise _wrong_type(key, "true or false", value)
         return value

@@ -68,6 +68,8 @@ class Job:
     device: str
     precision: str
     cache: Cache
+    title: str
+    """For messages: its name or its model, with what sets it apart in a sweep."""
     name: str | None = None
     """Of its row in a leaderboard."""
 
@@ -78,15 +80,15 @@ class Job:
     @cached_property
     def variant_by_task(self) -> dict[str, Variant]:
         """This asks the model for its revision, and claims its entries in the cache."""
-        model, label, tasks = self.spec.sample, self.spec.label, self.questions.tasks
+        model, title, tasks = self.spec.sample, self.title, self.questions.tasks
         if isinstance(model, LanguageModel):
             return dict.fromkeys(tasks, self._prompted())
         if not isinstance(model, Trainable):
             entry = self.cache.entry(self.spec, self.model_key, self.seed, None)
-            return dict.fromkeys(tasks, Variant(self.spec, label, self.seed, self.precision, entry))
+            return dict.fromkeys(tasks, Variant(self.spec, title, self.seed, self.precision, entry))
         if model.per_task:
-            return {task: self._trained(f"{label}, task {task}", (task,)) for task in tasks}
-        return dict.fromkeys(tasks, self._trained(label, self.questions.trains_on.training_tasks))
+            return {task: self._trained(f"{title}, task {task}", (task,)) for task in tasks}
+        return dict.fromkeys(tasks, self._trained(title, self.questions.trains_on.training_tasks))
 
     @cached_property
     def variants(self) -> list[Variant]:
@@ -137,7 +139,7 @@ class Job:
         key = back_end_key(spec, self.precision, self.device)
         return Variant(
             spec,
-            spec.label,
+            f"{self.title} on {self.questions.suite_name}",
             seed,
             self.precision,
             self.cache.entry(spec, self.model_key, seed, digest),

@@ -4,7 +4,7 @@ A model or a perturbation that does not suit a suite is left out there, and the 
 refused only if it suits nothing that was asked for.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -84,7 +84,7 @@ def plan(
         for pairing in pairings
         if pairing.entrant is entrant
     ]
-    return _distinct(jobs), failures
+    return _with_titles_apart(_distinct(jobs)), failures
 
 
 def _entrants(
@@ -158,16 +158,25 @@ def _pairings(registry: Registry, entrants: Sequence[_Entrant]) -> list[_Pairing
             check = partial(_check_perturbed_table, spec)
             refusals = tried_out(questions, request.perturbations, request.seeds[0], check)
             pairings.append(_Pairing(entrant, questions, refusals))
-            left_out += (leaving_out(n, questions, error) for n, error in refusals.items() if error)
     if not pairings:
         raise UsageError(f"There is nothing to run. {left_out[0]}")
-    for entrant, _, _ in pairings:
+    trials = [pairing.refusals for pairing in pairings]
+    for entrant in entrants:
         if not entrant.is_from_part_of_a_study:
-            trials = [pairing.refusals for pairing in pairings]
             refuse_unsuitable(registry, entrant.request.perturbations, trials)
-    for message in dict.fromkeys(left_out):
+    for message in dict.fromkeys([*left_out, *_perturbations_left_out(pairings)]):
         say(message)
     return pairings
+
+
+def _perturbations_left_out(pairings: Sequence[_Pairing]) -> Iterator[str]:
+    for entrant, questions, refusals in pairings:
+        others = [pairing.refusals for pairing in pairings if pairing.questions is questions]
+        for name, error in refusals.items():
+            if error:
+                suits_another = any(name in suitable(each) for each in others)
+                what = f"{name} for {entrant.title}" if suits_another else name
+                yield leaving_out(what, questions, error)
 
 
 def _question_sets(registry: Registry, entrants: Sequence[_Entrant]) -> list[list[QuestionSet]]:
@@ -214,6 +223,7 @@ def _job(pairing: _Pairing, seed: int, hardware: Hardware, cache: Cache) -> Job:
         device=hardware.device,
         precision=_precision(spec, hardware),
         cache=cache.throwaway if spec.given else cache,
+        title=entrant.title,
         name=request.name,
     )
 
@@ -238,6 +248,30 @@ def _distinct(jobs: Sequence[Job]) -> list[Job]:
         if (run, job.perturbations) not in distinct or job.name:
             distinct[run, job.perturbations] = job
     return list(distinct.values())
+
+
+def _with_titles_apart(jobs: Sequence[Job]) -> list[Job]:
+    """Add to each title what differs among the jobs that share it, as in a sweep."""
+
+    def settings(job: Job) -> dict[str, object]:
+        selection = job.questions.selection
+        others = {
+            "profile": selection.profile,
+            "limit": selection.limit,
+            "data": selection.sources.data,
+            "tables": selection.sources.tables,
+            "train_suite": selection.train_suite,
+            "train_perturb": job.train_perturbation,
+        }
+        return job.spec.options | {key: value for key, value in others.items() if value}
+
+    titled, by_job = [], {job: settings(job) for job in jobs}
+    for job, own in by_job.items():
+        alike = [theirs for other, theirs in by_job.items() if other.title == job.title]
+        differing = (key for key in own if any(each.get(key) != own[key] for each in alike))
+        words = [job.title, *(f"{key}={own[key]}" for key in differing)]
+        titled.append(replace(job, title=" ".join(words)))
+    return titled
 
 
 def _check_perturbed_table(spec: ModelSpec, name: str, table: Table) -> None:
