@@ -22,8 +22,9 @@ def score(file: Path, name: str | None, **values: Any) -> None:
     """Score predictions made elsewhere, as a run.
 
     FILE has a line {"id": ..., "prediction": ...} for each question of `data export`; give both
-    commands the same options. A missing id is an error. If FILE is a run's folder, its
-    predictions are scored again with the metrics that are installed now.
+    commands the same options. It may also be a JSON list, CSV, a workbook or Parquet with those
+    columns; --column prediction=NAME names another. A missing id is an error. If FILE is a run's
+    folder, its predictions are scored again with the metrics that are installed now.
 
     \b
     Examples:
@@ -49,11 +50,12 @@ def score(file: Path, name: str | None, **values: Any) -> None:
         raise click.UsageError("Give the model a name with --name.")
     with open_registry(values["plugins"]) as registry:
         if name:
+            field = values["columns"].pop("prediction", "prediction")
             questions = open_question_set(registry, options.selection_of(values))
             check_writable(out)
             seed = values["seed"]
             perturbations = perturbations_for(questions, values["perturbations"], seed)
-            run = score_file(file, name, questions, perturbations, seed, out, command_line())
+            run = score_file(file, name, questions, perturbations, seed, out, command_line(), field)
         else:
             stored = read_run(file)
             check_writable(out)

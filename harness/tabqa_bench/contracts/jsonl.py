@@ -1,7 +1,7 @@
 """JSON Lines: tolerant of how editors save a file, strict about what is written."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -17,12 +17,21 @@ WRITE_BUFFER = 1 << 18
 
 # ASCII escapes keep U+2028 and its kin, at which some readers cut lines, out of the file.
 strict_dumps = json.JSONEncoder(allow_nan=False, separators=(",", ":"), check_circular=False).encode
+_decode = msgspec.json.Decoder().decode
+_decode_keys: Callable[[str], dict[str, Any]] = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def read_jsonl(
-    path: str | Path, encoding: str = "utf-8-sig", longest_line: int = LONGEST_LINE
+    path: str | Path,
+    encoding: str = "utf-8-sig",
+    longest_line: int = LONGEST_LINE,
+    unparsed: str = "",
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yield each line's number and object. A byte-order mark, CRLF and blank lines are fine."""
+    """Yield each line's number and object. A byte-order mark, CRLF and blank lines are fine.
+
+    The value of the field `unparsed` may be left as bytes of JSON, which saves time if it is large
+    and many lines repeat it.
+    """
     try:
         with Path(path).open(encoding=encoding) as file:
             lines = iter(partial(file.readline, longest_line + 1), "")
@@ -35,7 +44,7 @@ def read_jsonl(
                 if line.isspace():
                     continue
                 try:
-                    record = _parsed(line)
+                    record = _parsed(line, unparsed)
                 except (ValueError, RecursionError) as error:
                     cause = getattr(error, "msg", error)
                     if line.strip() in ("[", "{"):
@@ -51,9 +60,14 @@ def read_jsonl(
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _parsed(line: str) -> object:
+def _parsed(line: str, unparsed: str) -> object:
     try:
-        return msgspec.json.decode(line)
+        if not unparsed:
+            return _decode(line)
+        record = _decode_keys(line)
+        for key, raw in record.items():
+            record[key] = bytes(raw) if key == unparsed else _decode(raw)
+        return record
     except (msgspec.DecodeError, UnicodeError):
         return json.loads(line)  # slower, but takes the NaN that Python and pandas write
 

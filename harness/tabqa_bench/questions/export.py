@@ -6,6 +6,7 @@ from typing import Any
 from tabqa_bench.contracts.errors import UsageError
 from tabqa_bench.contracts.perturbations import CONTROL
 from tabqa_bench.contracts.queries import Example
+from tabqa_bench.contracts.tables import Table
 from tabqa_bench.messages import say
 from tabqa_bench.questions.perturbing import Asked, perturbed
 from tabqa_bench.questions.question_set import QuestionSet
@@ -23,7 +24,7 @@ def exported_questions(
     """The test questions, in a form that the `qa` suite reads back."""
     for asked in perturbed(questions, questions.items(), perturbations, seed):
         item, perturbation, query = asked
-        yield {
+        line = {
             "id": exported_id(asked),
             "task": item.task,
             "group": questions.group(item.task),
@@ -34,8 +35,14 @@ def exported_questions(
             "table": query.table.to_json(),
             "context": query.table_text,
             "answers": item.question.answers,
+            "answers_needed": "any",  # one that is a list has its items joined
             **optional_fields(asked),
         }
+        if type(query.table) is not Table:  # a plugin's subclass, which only `context` shows
+            line["table_format"] = "custom"
+        elif query.table_format:
+            line["table_format"] = query.table_format
+        yield line
 
 
 def optional_fields(asked: Asked) -> dict[str, Any]:

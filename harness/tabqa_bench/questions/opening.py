@@ -13,7 +13,8 @@ from tabqa_bench.questions.question_set import QuestionSet
 from tabqa_bench.questions.selection import DEFAULT_SPLIT, Selection
 
 USERS_QUESTIONS = "qa"
-"""The suite that reads the file of `--train-data`."""
+"""The suite that reads the file of `--train-data`, and the predictions for `score`."""
+READING_OPTIONS = ("encoding", "columns", "separator", "answers")
 
 
 def open_question_sets(registry: Registry, selection: Selection) -> list[QuestionSet]:
@@ -54,6 +55,8 @@ def load_corpora(registry: Registry, selection: Selection) -> dict[str, Corpus]:
     corpora = {}
     for name, taken in takes.items():
         own = {source: value for source, value in given.items() if source in taken}
+        if selection.train_data and not (own.get("data") or own.get("tables")):
+            own = {source: own[source] for source in own if source not in READING_OPTIONS}
         corpus = _load(registry, name, Sources(**own, parts=selection.parts(name)))
         corpora[name] = _ranked_by(registry, selection.metric, corpus)
     return corpora
@@ -89,7 +92,10 @@ def _training_source(
 ) -> tuple[str, Corpus]:
     """The suite to train on, and its corpus."""
     if selection.train_data:
-        sources = Sources(selection.train_data, encoding=selection.sources.encoding)
+        given = selection.sources
+        # Beside --tables, --column is about that file, whose roles are not those of questions.
+        columns = {} if given.tables else given.columns
+        sources = replace(given, data=selection.train_data, columns=columns, parts=("train",))
         read = _load(registry, USERS_QUESTIONS, sources)
         for note in read.notes:
             say(note)
@@ -109,7 +115,7 @@ def _training_source(
 def _taken_in_training(registry: Registry, selection: Selection) -> set[str]:
     """The fields of `Sources` that go to what is trained on, if that is not what is tested."""
     if selection.train_data:
-        return {"encoding"}
+        return set(READING_OPTIONS)
     takes = registry.get("suite", selection.train_suite).takes if selection.train_suite else ()
     return {"data"}.intersection(takes)
 

@@ -43,6 +43,9 @@ class Selection:
             raise UsageError(f"--limit must be at least 1, and at most {LARGEST_LIMIT:,}.")
         if self.sources.answers not in (None, *MEANINGS_OF_A_LIST):
             raise unknown_name("--answers", str(self.sources.answers), MEANINGS_OF_A_LIST)
+        separator = (self.sources.separator or "").replace("\\n", "")
+        if separator != "none" and any(map(str.isalnum, separator)):
+            raise UsageError("--separator takes characters such as ';' or ',;', \\n, or none.")
         if self.dev and self.sources.tables:
             raise UsageError("--dev and --tables both choose the tables to test on. Give one.")
         trainings = {

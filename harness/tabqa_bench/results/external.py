@@ -1,6 +1,7 @@
 """Scoring without a model: predictions that were made elsewhere, and stored runs."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,12 +11,12 @@ from tabqa_bench.cache.stores import TimedAnswer
 from tabqa_bench.contracts.calls import EMPTY
 from tabqa_bench.contracts.errors import TabqaError, UsageError
 from tabqa_bench.contracts.extraction import extract_answer
-from tabqa_bench.contracts.jsonl import read_jsonl
 from tabqa_bench.contracts.queries import QUERY_FIELDS, Answer
-from tabqa_bench.contracts.questions import AnswerKind
+from tabqa_bench.contracts.questions import ITEM_SEPARATOR, AnswerKind
 from tabqa_bench.contracts.text import storable
 from tabqa_bench.loading.registry import Registry
 from tabqa_bench.questions.export import exported_id
+from tabqa_bench.questions.opening import USERS_QUESTIONS
 from tabqa_bench.questions.perturbing import Asked, perturbed
 from tabqa_bench.questions.question_set import QuestionSet
 from tabqa_bench.results.reading import Run
@@ -33,10 +34,11 @@ def score_file(
     perturbations: Sequence[str],
     seed: int,
     out: Path,
-    command: list[str],
+    command: list[str] | None,
+    field: str,
 ) -> Run:
-    """Store `{"id", "prediction"}` lines as a run. A question that has no line is an error."""
-    given = _read_predictions(file)
+    """Store the predictions in `field` as a run. A question that has none is an error."""
+    given = _read_predictions(questions.registry, file, field)
     predictions = {key: text for key, (_, text) in given.items()}
     model_fields = {
         "command": command,
@@ -53,9 +55,9 @@ def score_file(
             else:
                 answer = Answer(None, error=f"{file.name} has no line for {exported_id(asked)}")
             yield asked, TimedAnswer(answer, 0)
-        for key, (number, _) in given.items():
+        for key, (place, _) in given.items():
             raise UsageError(
-                f"{file}, line {number}: the id {key!r} is not among these questions. "
+                f"{file}, {place}: the id {key!r} is not among these questions. "
                 "Give `score` the options that `data export` had."
             )
 
@@ -89,20 +91,34 @@ def _extracted(given: str | None, kind: AnswerKind) -> Answer:
     return Answer(text, raw=given, reason=None if text else EMPTY)
 
 
-def _read_predictions(file: Path) -> dict[str, tuple[int, str | None]]:
-    """Each id's line number and prediction."""
-    given: dict[str, tuple[int, str | None]] = {}
-    for number, record in read_jsonl(file):
-        place = f"{file}, line {number}"
-        for field in ("id", "prediction"):
-            if field not in record:
-                raise UsageError(f'{place}: there is no "{field}".')
-        key, text = str(record["id"]), record["prediction"]
-        if not isinstance(text, str | None):
-            raise UsageError(f"{place}: the prediction {json.dumps(text):.60} is not text or null.")
-        if key in given:
-            raise UsageError(f"{place}: the id {key!r} is also on line {given[key][0]}.")
-        given[key] = number, storable(text)
+def _read_predictions(
+    registry: Registry, file: Path, field: str
+) -> dict[str, tuple[str, str | None]]:
+    """Each id's place in the file, and its prediction."""
+    given: dict[str, tuple[str, str | None]] = {}
+    for place, record in registry.get("suite", USERS_QUESTIONS).records(file):
+        fields = {key.strip().lower(): value for key, value in record.items()} | record
+        try:
+            if fields.get("id") is None:
+                raise UsageError('there is no "id".')
+            if field not in fields:
+                raise UsageError(f'there is no "{field}". Name it with --column prediction=NAME.')
+            key, text = str(fields["id"]), _text_of(fields[field])
+            if key in given:
+                raise UsageError(f"the id {key!r} is also on {given[key][0]}.")
+        except UsageError as error:
+            raise UsageError(f"{file}, {place}: {error}") from error
+        given[key] = place, storable(text)
     if not given:
         raise UsageError(f"{file} has no predictions.")
     return given
+
+
+def _text_of(prediction: object) -> str | None:
+    if prediction is None or isinstance(prediction, str):
+        return prediction
+    if isinstance(prediction, int | float) and abs(prediction) < math.inf:
+        return json.dumps(prediction)
+    if isinstance(prediction, list):
+        return ITEM_SEPARATOR.join(filter(None, map(_text_of, prediction)))
+    raise UsageError(f"the prediction {prediction!r:.60} is not text, a number, a list or null.")

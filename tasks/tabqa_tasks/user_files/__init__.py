@@ -1,4 +1,4 @@
-"""Readers for users' own tables and questions, and for WikiTableQuestions."""
+"""Readers for users' own tables and questions. They refuse whatever is ambiguous."""
 
 from tabqa_bench import Corpus, Sources, UsageError
 
@@ -11,6 +11,6 @@ def with_user_tables(corpus: Corpus, sources: Sources) -> Corpus:
         from tabqa_tasks.user_files.user_corpus import merged_corpus
 
         return merged_corpus(corpus, sources)
-    if sources.columns or sources.encoding:
-        raise UsageError("--column and --encoding describe a file: give --tables FILE too.")
+    if sources.columns or sources.encoding or sources.separator:
+        raise UsageError("--column, --encoding and --separator describe a file: give --tables too.")
     return corpus

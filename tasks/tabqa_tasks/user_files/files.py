@@ -1,125 +1,141 @@
-"""Opening a file of tables: its format, its encoding and its separator."""
+"""Opening a file: as grids of cells, or as records with named fields."""
 
 import codecs
-import csv
-import io
+import json
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from tabqa_bench import UsageError
-from tabqa_tasks.user_files.grids import MOST_BYTES, TOP_ROWS, Contents, Grid, RawRow, over_limit
-from tabqa_tasks.user_files.json_tables import jsonl_grid
+from tabqa_bench import Table, UsageError, read_jsonl
+from tabqa_tasks.user_files.delimited import delimited_grid
+from tabqa_tasks.user_files.grids import MOST_BYTES, Grid, Options, Source
+from tabqa_tasks.user_files.json_tables import grid_of_records, table_of_records, value_in
+from tabqa_tasks.user_files.plain_tables import only_sheet, plain_table
 
-JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-# In order of preference. Any further candidate gets chosen for some short Western files.
-ENCODINGS = {
-    "utf_8": "UTF-8",
-    "utf_16": "UTF-16",
-    "cp1252": "Windows-1252 (if letters look wrong, give --encoding)",
-}
-SEPARATORS = {",": "CSV", "\t": "TSV", ";": "CSV with semicolons", "|": "CSV with bars"}
-_SEPARATOR_HINT = re.compile(r'"?sep=.?"?\s*')
-
-Fit = Callable[[Sequence[RawRow]], tuple[int, ...]]
-"""How well the first rows of a file read. The separator that fits best is the file's."""
+Records = Iterator[tuple[int, dict[str, Any]]]
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_PARQUET_BATCH = 1000
 
 
-def read_file(path: Path, encoding: str | None, fit: Fit, as_shown: bool = False) -> Contents:
-    """Read a CSV, TSV, XLSX or JSONL file. `as_shown` applies a workbook's number formats."""
+def read_grids(path: Path, options: Options, as_shown: bool = False) -> list[Grid]:
+    """A grid for each visible sheet. `as_shown` applies a workbook's number formats."""
+    format = _format_of(path, "CSV")
+    if format == "workbook":
+        from tabqa_tasks.user_files.workbooks import workbook_grids
+
+        return workbook_grids(path, _bytes_of(path), as_shown)
+    if format == "CSV":
+        return [delimited_grid(path, *_text_of(path, options))]
+    return [grid_of_records(*read_records(path, options))]
+
+
+def read_records(path: Path, options: Options, unparsed: str = "") -> tuple[Source, Records]:
+    """Each record with its number. JSONL leaves the field `unparsed` as bytes."""
+    format = _format_of(path, "JSONL")
+    if format == "Parquet":
+        return Source(str(path), format, "row"), _parquet_records(path)
+    if format == "JSONL":
+        encoding = _chosen_encoding(options) or json.detect_encoding(_head_of(path))
+        return Source(str(path), format), read_jsonl(path, encoding, unparsed=unparsed)
+    if format == "JSON":
+        source = Source(str(path), format, "item")
+        return source, _json_records(source, _text_of(path, options)[0])
+    grid = only_sheet(path, read_grids(path, options, as_shown=True))
+    table, numbers = plain_table(grid)
+    if len(set(filter(None, table.columns))) < len(list(filter(None, table.columns))):
+        raise UsageError(f"{grid.source.name} has two columns with one heading. Rename one.")
+    records = (dict(zip(table.columns, map(value_in, row), strict=True)) for row in table.rows)
+    return grid.source, zip(numbers, records, strict=True)
+
+
+def read_table(path: Path, options: Options, without_bands: bool) -> Table:
+    """The one table of a file, as it is written."""
+    if _format_of(path, "CSV") not in ("CSV", "workbook"):
+        return table_of_records([record for _, record in read_records(path, options)[1]])
+    grid = only_sheet(path, read_grids(path, options, as_shown=True))
+    if without_bands:
+        grid.rows = [(number, row) for number, row in grid.rows if number not in grid.bands]
+    return plain_table(grid)[0]
+
+
+def _format_of(path: Path, of_a_pipe: str) -> str:
+    head, suffix = _head_of(path), path.suffix.lower()
+    if head.startswith(b"PAR1"):
+        return "Parquet"
+    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "workbook"
+    start = head.decode(json.detect_encoding(head), "ignore").lstrip()
+    if suffix in _JSON_SUFFIXES or re.match(r'\[?\s*\{\s*"', start):
+        return "JSON" if re.match(r"\[|\{[ \t]*[\r\n]", start) else "JSONL"
+    return "CSV" if head else of_a_pipe
+
+
+def _head_of(path: Path) -> bytes:
+    """Nothing for a pipe, which can be read only once."""
+    with suppress(OSError):  # the full read reports it
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(1000)
+    return b""
+
+
+def _bytes_of(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
     if len(data) > MOST_BYTES:
-        raise over_limit(path, f"{MOST_BYTES // 10**6} MB")
-    if data.startswith(b"PK\x03\x04"):
-        from tabqa_tasks.user_files.workbooks import read_workbook
+        raise Source(str(path), "").too_big(f"{MOST_BYTES // 10**6} MB")
+    return data
 
-        return read_workbook(path, data, as_shown)
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise UsageError(f"{path} is an old or password-protected workbook. Save it as plain XLSX.")
-    encoding_name = encoding
+
+def _text_of(path: Path, options: Options) -> tuple[str, str]:
+    """The text, and the name of its encoding."""
+    import chardet
+
+    data, known = _bytes_of(path), ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+    encoding = _chosen_encoding(options)
     if not encoding:
-        encoding = _detect_encoding(path, data)
-        encoding_name = ENCODINGS[encoding]
-    if path.suffix.lower() in JSON_SUFFIXES:
-        return Contents(f"JSONL, {encoding_name}", [jsonl_grid(path, codec_for(encoding))])
-    grid = Grid(str(path))
+        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=known)
+        encoding = found["encoding"] or "utf-8"
+    name = encoding.upper().removesuffix("-SIG")
     try:
-        codec = codec_for(encoding)
-        separator = max(SEPARATORS, key=lambda mark: fit(_top_rows(_lines(data, codec), mark)))
-        grid.extend(_delimited_rows(grid, _lines(data, codec), separator))
+        return data.decode(encoding), name
     except UnicodeError as error:
-        raise UsageError(f"{path} is not {encoding_name} text. Check --encoding.") from error
-    return Contents(f"{SEPARATORS[separator]}, {encoding_name}", [grid])
+        raise UsageError(f"{path} is not {name} text. Give its --encoding.") from error
 
 
-def codec_for(encoding: str) -> str:
-    """The codec that reads `encoding` and drops a byte-order mark."""
+def _chosen_encoding(options: Options) -> str | None:
+    if not (encoding := options.use("encoding")):
+        return None
     try:
         "a".encode(encoding)
     except (LookupError, ValueError) as error:
-        raise UsageError(
-            f"Unknown encoding {encoding!r}. Common ones: utf-8, utf-16, cp1252, mac-roman, cp850."
-        ) from error
+        raise UsageError(f"Unknown encoding {encoding!r}. Try cp1252 or mac-roman.") from error
     return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
 
 
-def _detect_encoding(path: Path, data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # The library ranks by how much a text looks like prose, which a grid of ticks does not. That
-    # says something about a code page, which decodes any bytes, and nothing about Unicode.
-    matches = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=100)
-    possible = {
-        name
-        for match in matches
-        for name in match.could_be_from_charset
-        if name != "cp1252" or match.chaos < 0.2
-    }
-    for name in ENCODINGS:
-        if name in possible:
-            return name
-    raise UsageError(
-        f"{path} is not UTF-8, UTF-16 or Windows-1252 text. "
-        "Save it as UTF-8, or name its encoding with --encoding."
-    )
-
-
-def _lines(data: bytes, codec: str) -> Iterator[str]:
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding=codec)
-    first = lines.readline()
-    return chain(["\n" if _SEPARATOR_HINT.fullmatch(first) else first], lines)
-
-
-def _top_rows(lines: Iterator[str], separator: str) -> list[RawRow]:
-    rows: list[RawRow] = []
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _json_records(source: Source, text: str) -> Records:
     try:
-        rows.extend(islice((row for row in reader if "".join(row).strip()), TOP_ROWS))
-    except csv.Error:  # the full read reports it, if this is the right separator
-        return rows
-    return rows
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{source.name} is not valid JSON ({error}).") from error
+    for number, record in enumerate(document if isinstance(document, list) else [document], 1):
+        if not isinstance(record, dict):
+            raise source.error(number, "expected an object, in { }.")
+        yield number, record
 
 
-def _delimited_rows(
-    grid: Grid, lines: Iterator[str], separator: str
-) -> Iterator[tuple[int, RawRow]]:
-    # Without `strict`, a quote that is never closed swallows the rows after it.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    number = 1
+def _parquet_records(path: Path) -> Records:
+    import pyarrow.parquet
+
     try:
-        for row in reader:
-            yield number, row
-            number = reader.line_num + 1
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise grid.cell_too_long(number) from error
-        raise grid.error(
-            number,
-            "a cell starts with a quote and does not end with one. "
-            'Inside a quoted cell, write a quote twice ("").',
-        ) from error
+        with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+            batches = file.iter_batches(_PARQUET_BATCH, use_threads=False)
+            rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="strict"))
+            yield from enumerate(rows, 1)
+    except (pyarrow.ArrowException, OSError, KeyError) as error:
+        raise UsageError(f"{path} is damaged, or is not a Parquet file.") from error

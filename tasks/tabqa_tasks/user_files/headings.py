@@ -1,12 +1,12 @@
 """What a column's heading says that it holds."""
 
 import re
+from collections.abc import Sequence
 
 from tabqa_bench import Cell
-from tabqa_tasks.user_files.cells import clean, mark
+from tabqa_tasks.user_files.cells import clean, folded
 
 FINDING_ROLES = ("symptoms", "signs", "findings")
-
 _SYNONYMS = {
     "diagnosis": "diagnosis diagnoses disease diseases condition conditions prognosis illness "
     "illnesses disorder disorders dx ddx",
@@ -16,32 +16,26 @@ _SYNONYMS = {
     "manifestations presentation",
     "table": "table",
     "kind": "type kind category",
-    "present": "present presence value has",
+    "present": "present presence observed value has",
+    "absent": "absent absence negated negation excluded",
+    "status": "status qualifier polarity assertion result",
 }
 _ROLE_OF_WORD = {word: role for role, words in _SYNONYMS.items() for word in words.split()}
 _FILLERS = frozenset(
-    {"key", "main", "common", "typical", "clinical", "physical", "medical", "associated"}
-    | {"presenting", "primary", "differential", "name", "names", "label", "labels", "term"}
-    | {"terms", "list", "of", "on", "and", "or", "is", "s", "es", "other", "additional"}
+    {"key", "main", "common", "typical", "clinical", "physical", "medical", "associated", "s"}
+    | {"presenting", "primary", "differential", "name", "names", "label", "labels", "term", "es"}
+    | {"terms", "list", "of", "on", "and", "or", "is", "other", "additional", "comma", "separated"}
 )
-_NOT_THE_THING_ITSELF = frozenset(
-    {"id", "ids", "code", "codes", "cui", "count", "number", "num", "n", "total", "score", "url"}
-    | {"severity", "duration", "frequency", "onset", "weight", "type", "category", "group"}
-    | {"absent", "negative", "negated", "excluded", "excluding", "no", "not", "without"}
-    | {"description", "definition", "notes", "source", "date", "time", "by", "status", "qualifier"}
+_ABOUT_FINDINGS = frozenset(
+    {"id", "ids", "code", "codes", "cui", "count", "number", "total", "score", "url", "type"}
+    | {"severity", "duration", "frequency", "onset", "weight", "category", "absent", "excluded"}
 )
-_PRESENCE_OF_WORD = {
-    **dict.fromkeys(("present", "presence", "has", "value", "observed"), "present"),
-    **dict.fromkeys(("absent", "absence", "negated", "negation", "excluded", "not"), "absent"),
-    **dict.fromkeys(("status", "qualifier", "polarity", "assertion", "result"), "either"),
-}
-_WORD = re.compile(r"[^\W\d]+|\d+")
-_CAMEL_CASE_JOINT = re.compile(r"(?<=[a-z]{2})(?=[A-Z])")
 
 
 def words_of(heading: Cell) -> list[str]:
-    """The words and numbers of a heading, in lower case."""
-    return _WORD.findall(_CAMEL_CASE_JOINT.sub(" ", clean(heading)).lower())
+    """The words and numbers of a heading, in lower case, less a legend such as "(Y/N)"."""
+    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|\(\w+/\w+\)", " ", clean(heading))
+    return re.findall(r"[^\W\d]+|\d+", text.lower())
 
 
 def role_of(heading: Cell) -> str | None:
@@ -50,43 +44,27 @@ def role_of(heading: Cell) -> str | None:
     if words in (["table", "id"], ["table", "no"], ["table", "number"]):
         return "table"
     is_numbered = len(words) > 1 and (words[-1].isdigit() or len(words[-1]) == 1)
-    role = _joint_role(set(map(_ROLE_OF_WORD.get, words[:-1] if is_numbered else words)))
-    if role == "findings" and "physical" in words_of(heading):
-        return "signs"
-    # "Symptom 2" is a column, whereas "Disease 2" is a value.
-    return None if is_numbered and role not in FINDING_ROLES else role
+    roles = set(map(_ROLE_OF_WORD.get, words[:-1] if is_numbered else words))
+    findings = roles.intersection(FINDING_ROLES)
+    if findings and roles - findings <= {"diagnosis"}:  # as in "Symptoms of disease"
+        if len(specific := findings - {"findings"}) == 1:
+            return specific.pop()
+        return "signs" if not specific and "physical" in words_of(heading) else "findings"
+    # "Symptom type" is a kind. "Disease 2" is a value, and no heading.
+    others = roles - findings
+    return others.pop() if len(others) == 1 and not is_numbered else None
 
 
-def role_mentioned_in(heading: Cell) -> str | None:
-    """The role of a heading that says more, such as "Symptoms (comma-separated)"."""
+def may_list_findings(heading: Cell) -> bool:
+    """Whether a heading speaks of findings, and not of something about them such as their ids."""
     words = set(words_of(heading))
-    if words & _NOT_THE_THING_ITSELF:
-        return None
-    roles = {_ROLE_OF_WORD.get(word) for word in words} & {"diagnosis", *FINDING_ROLES}
-    return _joint_role(roles)
+    mentions = any(_ROLE_OF_WORD.get(word) in FINDING_ROLES for word in words)
+    return mentions and words.isdisjoint(_ABOUT_FINDINGS)
 
 
-def presence_role_of(heading: Cell) -> str | None:
-    """Whether a yes under a heading such as "Negated (Y/N)" means present, absent or either."""
-    words = [
-        word
-        for word in words_of(clean(heading).partition("(")[0])
-        if word not in _FILLERS and _ROLE_OF_WORD.get(word) not in FINDING_ROLES
-        if mark(word) is None or word in _PRESENCE_OF_WORD
-    ]
-    roles = set(map(_PRESENCE_OF_WORD.get, words))
-    if not roles or None in roles:
-        return None
-    return roles.pop() if len(roles) == 1 else "either"
-
-
-def _joint_role(roles: set[str | None]) -> str | None:
-    if None in roles or not roles:
-        return None
-    findings = roles & set(FINDING_ROLES)
-    if findings and "kind" in roles:
-        return "kind"
-    if findings and roles - findings <= {"diagnosis"}:  # "Symptoms of disease"
-        specific = findings - {"findings"}
-        return specific.pop() if len(specific) == 1 else "findings"
-    return next(iter(roles)) if len(roles) == 1 else None
+def columns_called(name: str, headings: Sequence[Cell]) -> list[int]:
+    """The columns with this heading, or else with it and a number."""
+    words = words_of(name)
+    exact = [at for at, heading in enumerate(headings) if words and folded(heading) == folded(name)]
+    stems = enumerate(map(words_of, headings))
+    return exact or [at for at, own in stems if words and own[:-1] == words and own[-1].isdigit()]

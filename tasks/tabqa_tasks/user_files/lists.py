@@ -1,116 +1,102 @@
-"""Cutting cells into the findings that they list."""
+"""Cutting a cell into the findings that it lists. Other cells can only get it refused."""
 
 import ast
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
 
-from tabqa_bench import Cell
+from tabqa_bench import Cell, UsageError
+from tabqa_tasks.user_files.cells import mark, plain
+from tabqa_tasks.user_files.grids import Options
 from tabqa_tasks.wording import quoted
 
-_BRACKETS = frozenset("([{}])")
-# Each pattern matches its separators, and the brackets inside which they do not count.
-_BREAKS = re.compile(r"[][(){}]|[;；|•\n\r\x0b\u2028]")
-_COMMAS = re.compile(r"[][(){}]|(?<!\d),|,(?!\d)|[，、]")
+_BREAKS, _COMMAS = ";|•\n\r\x0b\u2028", ",、"
+_PLACEHOLDERS = frozenset(
+    {"", "-", "–", "—", "?", "0", "no", "none", "(none)", "nil", "null", "nan", "na", "n/a", "#n/a"}
+    | {"n.a", "unknown", "not applicable"}
+)
+_LIST_MARKER = re.compile(r"^(?:[-–—]+(?: |$)|·+ ?|\* |\d{1,2}[.)] |and )", re.IGNORECASE)
 # As a bullet. In "-ve Romberg" and "-2 SD" it is a minus.
 _TIGHT_DASH = re.compile(r"\s*[-–—]+(?![-–—\d]|ve\b)", re.IGNORECASE)
 _ENCLOSED = re.compile(r"""\[(?!\s*['"{])[^][]*\]|\{(?!\s*['"])[^{}]*\}|\([^()]*\)""")
-_PRINTED_LIST = re.compile(r"(?:array|c|set|frozenset)?[\[({].*[\])}]", re.DOTALL)
 _STRING = re.compile(r"""(?<!\\)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")""")
 _AROUND_STRINGS = re.compile(
-    r"(?:[][(){},\s]|array|c|set|frozenset|np\.str_|(?:np\.)?nan|NaN|None|null|<?NA>?)*"
+    r"(?:array|c|set|frozenset)?[\[({]"
+    r"(?:[][(){},\s]|np\.str_|(?:np\.)?nan|NaN|None|null|<?NA>?|dtype=(?:object)?)*[\])}]"
 )
-_DTYPE = re.compile(r"dtype=[^)]{1,20}")
-_QUALIFIERS = frozenset(
-    {"high", "low", "low-grade", "mild", "moderate", "severe", "acute", "chronic", "recurrent"}
-    | {"intermittent", "persistent", "progressive", "sudden", "episodic", "nocturnal", "dry", "wet"}
-    | {"productive", "sharp", "dull", "left", "right", "bilateral", "unilateral", "generalized"}
+# What follows a comma in a sentence or in a qualified finding, and is no finding by itself.
+_NO_ITEM = re.compile(
+    r"(?:and|or|but|such as|including|especially|usually|often|sometimes|which|with|e\.g)\b.*"
+    r"|high|low|low-grade|mild|moderate|severe|acute|chronic|recurrent|intermittent|persistent"
+    r"|progressive|sudden|episodic|nocturnal|dry|wet|productive|sharp|dull|left|right|bilateral"
+    r"|unilateral|generalized",
+    re.IGNORECASE,
 )
+# A formula's error, a list that was cut short when it was printed, an object, or an HTML tag.
+_CODE = re.compile(r"""^#[a-z/0]+[?!]$|^[\[{]\s*['"{]|</?[a-z]+(?: \w+=[^<>]*)?/?>""", re.I)
+_WEIGHT = re.compile(r"\s*(?:[(\[][\d.,% ]+[)\]]|[:=] ?[\d.]+ ?%?| 0\.\d+)$")
+SETTLE_COMMAS = "Say what divides findings: --separator ',', --separator ';' or --separator none."
 
 
 class ListReader:
-    """Reads the lists of one table by one set of rules. `spell` tidies an item, or drops it."""
+    """Reads the lists of one file. `spell` gives a finding its spelling."""
 
-    def __init__(self, spell: Callable[[str], str]) -> None:
-        self.items = cache(self._items)
-        """A cell's findings, not yet cut at commas: that depends on the other cells."""
-        self.kept_commas: list[str] = []
-        self.doubt = ""
-        """Why the commas cannot be read, if they cannot."""
-        self._spell = cache(spell)
-        self._whole: set[str] = set()
-        """Findings that the file sets apart so plainly that a comma in one is part of it."""
-        self._between_breaks: set[str] = set()
+    def __init__(self, options: Options, spell: Callable[[str], str]) -> None:
+        self._options, self._spell = options, spell
+        self._read: dict[Cell, tuple[str, ...]] = {}
+        self._by_unweighted: dict[str, str] = {}
+        self.first_cut_at: dict[str, str] = {}
+        """For "commas" and for "breaks", the first cell that was cut there with no option given."""
 
-    def comma_lists(
-        self, lists: Iterable[Sequence[str]], one_to_a_cell: bool
-    ) -> dict[str, list[str]]:
-        """Decide which texts with a comma are lists: "fever, cough" is, "pain, severe" is not.
+    def items(self, cell: Cell) -> tuple[str, ...]:
+        if cell not in self._read:
+            listed = cell if isinstance(cell, tuple) else printed_list(cell)
+            texts = self._cut(str(cell)) if listed is None else listed
+            self._read[cell] = tuple(filter(None, map(self._finding, texts)))
+        return self._read[cell]
 
-        `lists` holds each diagnosis's symptoms, and its signs, as `items` gave them.
-        """
-        uses: Counter[str] = Counter()
-        beside_others: set[str] = set()
-        for findings in map(set, lists):
-            uses.update(findings)
-            if len(findings) > 1:
-                beside_others |= findings
-        parts = {
-            text: list(filter(None, map(self._spell, pieces)))
-            for text in uses
-            if not (text.isascii() and "," not in text)
-            and text not in self._whole
-            and len(pieces := split_at_commas(text)) > 1
-        }
-        qualified = {
-            text
-            for text, pieces in parts.items()
-            if len(pieces) > 1 and _QUALIFIERS.issuperset(map(str.lower, pieces[1:]))
-        }
-        are_rare = 3 * sum(uses[text] for text in parts.keys() - qualified) < uses.total()
-        for text, pieces in parts.items():
-            is_known_list = all(piece in uses for piece in pieces)
-            is_set_apart = one_to_a_cell or text in beside_others
-            if text in qualified or (are_rare and is_set_apart and not is_known_list):
-                self.kept_commas.append(text)
-            elif text in self._between_breaks and not is_known_list and not self.doubt:
-                self.doubt = (
-                    f"{quoted(text)} could be one finding or several, because its cell has "
-                    "another separator too. Use one separator, and brackets for a detail, "
-                    "as in 'cough (barking)'."
-                )
-        for text in self.kept_commas:
-            del parts[text]
-        return parts
+    def _cut(self, cell: str) -> list[str]:
+        text = re.sub(r"(?i)<br ?/?>", "\n", plain(cell)).strip()
+        text = text[1:-1] if _ENCLOSED.fullmatch(text) else text
+        if separator := self._options.use("separator"):
+            return [text] if separator == "none" else split(text, separator.replace("\\n", "\n"))
+        text = re.sub(r",\s+", ", ", text)  # a list of commas may run over several lines
+        at_breaks, at_commas = split(text, _BREAKS), split(text, _COMMAS)
+        for kind, pieces in (("breaks", at_breaks), ("commas", at_commas)):
+            if sum(bool(piece.strip()) for piece in pieces) > 1:
+                self.first_cut_at.setdefault(kind, cell)
+        if len(self.first_cut_at) > 1:
+            cells = " and ".join(map(quoted, dict.fromkeys(self.first_cut_at.values())))
+            raise UsageError(f"commas and another separator are mixed, in {cells}. {SETTLE_COMMAS}")
+        for piece in at_commas[1:]:
+            if _NO_ITEM.fullmatch(piece.strip(" .")):
+                cause = f"the comma before {quoted(piece.strip())} may be part of a finding."
+                raise UsageError(f"{cause} {SETTLE_COMMAS}")
+        pieces = split(text, _BREAKS + _COMMAS)
+        if all(_TIGHT_DASH.match(piece) for piece in pieces if piece.strip()):
+            return [piece.lstrip().lstrip("-–—") for piece in pieces]
+        return pieces
 
-    def _items(self, cell: Cell) -> tuple[str, ...]:
-        if (printed := _printed_list(cell)) is not None:
-            findings = tuple(filter(None, map(self._spell, printed)))
-            self._whole.update(findings)
-            return findings
-        text = str(cell).strip()
-        texts = _split(text[1:-1] if _ENCLOSED.fullmatch(text) else text, _BREAKS)
-        if _TIGHT_DASH.match(text) and all(_TIGHT_DASH.match(t) for t in texts if t.strip()):
-            texts = [each.lstrip().lstrip("-–—") for each in texts]
-        findings = tuple(filter(None, map(self._spell, texts)))
-        if len(findings) > 1 and ",\n" not in text:  # which is a list of commas, on several lines
-            self._between_breaks.update(findings)
-        return findings
+    def _finding(self, text: str) -> str:
+        """Without its list marker and quotes, or nothing for a placeholder such as "none"."""
+        text = _LIST_MARKER.sub("", self._spell(text)).strip(" ,").removesuffix(".")
+        if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+            text = text[1:-1].strip()
+        if text.lower() in _PLACEHOLDERS:
+            return ""
+        if _CODE.search(text) or mark(text) is not None:
+            raise UsageError(f"{quoted(text)} is not a finding. Change it, or use --column ignore.")
+        other = self._by_unweighted.setdefault(_WEIGHT.sub("", text), text)
+        if other != text:
+            raise UsageError(
+                f"{quoted(text)} and {quoted(other)} may be one finding with two weights. Remove "
+                "the weights, or say what the numbers are, as in 'fever (39 °C)'."
+            )
+        return text
 
 
-def split_at_commas(text: str) -> list[str]:
-    """Cut at commas, except inside brackets or numbers."""
-    return _split(text, _COMMAS)
-
-
-def _printed_list(cell: Cell) -> Sequence[str] | None:
-    """The items of a JSON list, or of a list, set or array as Python, numpy or R prints it."""
-    if isinstance(cell, tuple):
-        return cell
-    if not _PRINTED_LIST.fullmatch(cell.strip()):
-        return None
-    text = _DTYPE.sub("", cell)
+def printed_list(text: str) -> Sequence[str] | None:
+    """The items of a list of texts, as JSON, Python, numpy or R prints it."""
+    text = re.sub(r"dtype='[^']*'", "", text.strip())
     if not _AROUND_STRINGS.fullmatch(_STRING.sub("", text)):
         return None
     try:
@@ -119,16 +105,16 @@ def _printed_list(cell: Cell) -> Sequence[str] | None:
         return None
 
 
-def _split(text: str, separators: re.Pattern[str]) -> list[str]:
-    if _BRACKETS.isdisjoint(text):
-        return separators.split(text)
+def split(text: str, separators: str) -> list[str]:
+    """Cut at any of these characters, but not inside brackets, double quotes or a number."""
     cuts: list[int] = []
     cuts_before_bracket: list[int] = []
-    for found in separators.finditer(text):
-        if found[0] in "([{":
+    for found in re.finditer(rf'"[^"]*"|\d,(?=\d)|[][(){{}}{re.escape(separators)}]', text):
+        if found[0] in ("(", "[", "{"):
             cuts_before_bracket.append(len(cuts))
-        elif found[0] not in ")]}":
+        elif found[0] in (")", "]", "}"):
+            if cuts_before_bracket:  # so a bracket that is never closed protects nothing
+                del cuts[cuts_before_bracket.pop() :]
+        elif len(found[0]) == 1:
             cuts.append(found.start())
-        elif cuts_before_bracket:  # so a bracket that is never closed protects nothing
-            del cuts[cuts_before_bracket.pop() :]
     return [text[start + 1 : end] for start, end in zip([-1, *cuts], [*cuts, None], strict=True)]

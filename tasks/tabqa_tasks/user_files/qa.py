@@ -1,223 +1,208 @@
-"""A user's own questions, one to a line of JSON."""
+"""A user's own questions."""
 
 import hashlib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
-from functools import cache
+from itertools import starmap
 from pathlib import Path
-from typing import Any, get_args, overload
+from typing import Any, get_args
 
 from tabqa_bench import (
     CONTROL,
     AnswerKind,
     Corpus,
+    Instruction,
+    Query,
     Question,
     QuestionList,
-    Table,
+    Sources,
+    TableFormat,
     UsageError,
-    cell_text,
     printable,
-    read_jsonl,
+    unknown_name,
 )
 from tabqa_tasks.arrangement import changes_that_keep
-from tabqa_tasks.user_files.files import codec_for
+from tabqa_tasks.user_files.answers import answers_of
+from tabqa_tasks.user_files.fields import Fields
+from tabqa_tasks.user_files.files import read_records
+from tabqa_tasks.user_files.grids import Options
 from tabqa_tasks.user_files.json_tables import text_of
-from tabqa_tasks.user_files.numbers import values_of
 from tabqa_tasks.user_files.qa_tables import QuestionTables
 from tabqa_tasks.wording import counted, named, quoted
 
 DEFAULT_TASK = "qa"
 PROMPT = "Answer the question from the table."
-_KEYS = frozenset({"question", "table", "answer", "answers", "task", "instruction", "id"})
-_OPTIONAL_KEYS = frozenset({"kind", "labels", "passages", "metadata"})
-_NO_FIELDS: dict[str, Any] = {}
-_KINDS = get_args(AnswerKind)
-_EXPORTED_KEYS = frozenset({"table_id", "group", "perturbation"})
+_DETAILS = frozenset({"kind", "labels", "passages", "metadata", "answers_needed", "answers"})
 
 
 class _Questions(Sequence[tuple[str, Question]]):
-    """One task's questions, kept by column: a million objects would double the memory."""
+    """One task's questions, each made when it is needed: a million would double the memory."""
 
     def __init__(self) -> None:
-        self.ids: list[str] = []
-        self.texts: list[str] = []
-        self.table_ids: list[str] = []
-        self.answers: list[tuple[str, ...]] = []
-        self.instructions: list[str | None] = []
-        self.optional_fields: list[dict[str, Any]] = []
+        self.rows: list[tuple[Any, ...]] = []
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.rows)
 
-    @overload
-    def __getitem__(self, at: int) -> tuple[str, Question]: ...
-    @overload
-    def __getitem__(self, at: slice) -> list[tuple[str, Question]]: ...
-    def __getitem__(self, at: int | slice) -> tuple[str, Question] | list[tuple[str, Question]]:
-        if isinstance(at, slice):
-            return [self[each] for each in range(len(self))[at]]
-        return self.table_ids[at], Question(
-            self.texts[at],
-            self.answers[at],
-            id=self.ids[at],
-            instruction=self.instructions[at],
-            **self.optional_fields[at],
-        )
+    def __iter__(self) -> Iterator[tuple[str, Question]]:
+        return starmap(_question, self.rows)
+
+    def __getitem__(self, at: Any) -> Any:
+        rows = self.rows[at]
+        return list(starmap(_question, rows)) if isinstance(at, slice) else _question(*rows)
+
+
+def _question(
+    table_id: str, text: str, answers: Any, id: str, details: dict[str, Any]
+) -> tuple[str, Question]:
+    if details.get("kind") == "list":
+        answers = [[each] for each in answers]
+    return table_id, Question(text, answers, id=id, **details)
 
 
 class _Reader:
-    """Collects the lines of one file."""
+    """Collects the questions of one file."""
 
-    def __init__(self, tables: QuestionTables) -> None:
-        self.tables = tables
+    def __init__(self, folder: Path, sources: Sources) -> None:
+        self.options, self.fields = Options(sources), Fields(sources.columns)
+        self.tables = QuestionTables(folder, self.options)
         self.tasks: dict[str, _Questions] = defaultdict(_Questions)
+        self.perturbed: dict[str, dict[str, Query]] = defaultdict(dict)
         self.ids: set[str] = set()
         self.repeats: Counter[str] = Counter()
-        self.keys: set[str] = set()
-        self.used_keys = set(_KEYS | _EXPORTED_KEYS)
+        self.has_lists = sources.answers == "all"
         self._shared: dict[Any, Any] = {}
-        self._number_cells = cache(_number_cells)
 
     def add(self, line: dict[str, Any]) -> None:
-        text, form = line.get("question"), line.get("table")
-        if not isinstance(text, str) or not text.strip():
-            raise UsageError(
-                f"'question' must be text. The line has {named(line, 8) or 'no keys'}."
-            )
-        if form is None:
-            raise UsageError(f"there is no 'table'. The line has {named(line, 8)}.")
-        text = text_of(text)
-        table_id = self.tables.id_of(form, line.get("table_id"))
-        table = self.tables.by_id[table_id]
-        answers = self._answers(line, table)
-        self.tables.note_answers(table_id, answers)
-        task = text_of(line["task"]).strip() or DEFAULT_TASK if "task" in line else DEFAULT_TASK
-        if "perturbation" in line and (name := text_of(line["perturbation"])) not in ("", CONTROL):
-            task += f"@{name}"
-        instruction = line.get("instruction")
-        if instruction is not None:
-            instruction = self._shared.setdefault(instruction := text_of(instruction), instruction)
-
-        if "id" in line and (question_id := text_of(line["id"])):
-            if question_id in self.ids:
-                raise UsageError(f"an earlier line has the id {quoted(question_id)} too.")
+        text = line.get("question")
+        if type(text) is not str or not text.strip():
+            raise self._lacks("question")
+        if line.get("table") in (None, b"null"):
+            raise self._lacks("table")
+        text, instruction = text_of(text), line.get("instruction")
+        if line.get("perturbation") not in (None, "", CONTROL):
+            self._add_perturbed(line, text)
+            return
+        table_id, table = self.tables.tested(line)
+        answer = line.get("answer")
+        if (
+            type(answer) is str
+            and type(instruction) in (str, type(None))
+            and _DETAILS.isdisjoint(line)
+        ):
+            key = answer, instruction  # the usual line, which says the same of any table
+            if key not in self._shared:
+                self._shared[key] = self._answers_and_details(line, table_id)
+            answers, details = self._shared[key]
         else:
-            content = "\0".join((task, table.digest, text, instruction or "", *answers))
-            encoded = content.encode(errors="surrogatepass")
-            question_id = hashlib.blake2b(encoded, digest_size=7).hexdigest()
-            if question_id in self.ids:
-                self.repeats[question_id] += 1
-                question_id += f"-{self.repeats[question_id] + 1}"
-        self.ids.add(question_id)
-        self.keys.update(line)
+            answers, details = self._answers_and_details(line, table_id)
+        task = text_of(line["task"]).strip() or DEFAULT_TASK if "task" in line else DEFAULT_TASK
+        if "id" in line and (id := text_of(line["id"])):
+            if id in self.ids:
+                raise UsageError(f"an earlier question has the id {quoted(id)} too.")
+        else:
+            content = "\0".join((task, table.digest, text, details["instruction"] or "", *answers))
+            id = hashlib.blake2b(content.encode(errors="surrogatepass"), digest_size=7).hexdigest()
+            if id in self.ids:
+                self.repeats[id] += 1
+                id += f"-{self.repeats[id] + 1}"
+        self.ids.add(id)
+        self.tasks[task].rows.append((table_id, text, answers, id, details))
 
-        questions = self.tasks[task]
-        questions.ids.append(question_id)
-        questions.texts.append(text)
-        questions.table_ids.append(table_id)
-        questions.answers.append(self._shared.setdefault(answers, answers))
-        questions.instructions.append(instruction)
-        questions.optional_fields.append(self._optional_fields(line, text, answers))
-
-    def _optional_fields(
-        self, line: dict[str, Any], text: str, answers: tuple[str, ...]
-    ) -> dict[str, Any]:
-        if _OPTIONAL_KEYS.isdisjoint(line):
-            return _NO_FIELDS
-        fields = _in_exported_form(line)
-        try:
-            Question(text, answers, **fields)
-        except (TypeError, ValueError) as error:
-            raise UsageError(f"{error}.") from error
-        self.used_keys.update(fields)
-        shared: dict[str, Any] = self._shared.setdefault((None, repr(fields)), fields)
-        return shared
-
-    def _answers(self, line: dict[str, Any], table: Table) -> tuple[str, ...]:
-        answers: dict[str, None] = {}
-        for given in (line.get("answer"), line.get("answers")):
-            for value in given if isinstance(given, list) else () if given is None else (given,):
-                if not (text := text_of(value)).strip():
-                    continue
-                answers[text] = None
-                if type(value) in (int, float):
-                    # JSON does not keep a number's spelling: 2.50 arrives as 2.5.
-                    answers[text.removesuffix(".0")] = None
-                    answers.update(self._number_cells(table).get(Decimal(text), ()))
+    def _answers_and_details(self, line: dict[str, Any], table_id: str) -> tuple[Any, Any]:
+        answers, is_list = answers_of(line, self.tables.by_id[table_id], self.options)
         if not answers:
-            raise UsageError(f"'answer' or 'answers' is missing or empty: it has {named(line, 8)}.")
-        return tuple(answers)
+            raise self._lacks("answer")
+        details = _details(line)
+        if is_list:
+            details["kind"], self.has_lists = "list", True
+        elif (kind := line.get("kind")) in get_args(AnswerKind):
+            details["kind"] = kind
+        elif kind and "kind" in self.options.sources.columns:
+            raise unknown_name("kind of answer", kind, get_args(AnswerKind))
+        if details.get("kind") == "label" and not set(answers) <= set(details.get("labels", ())):
+            raise UsageError(f"the answer {named(answers)} is not among the question's labels.")
+        return self._shared.setdefault((answers,), answers), self._shared.setdefault(
+            repr(details), details
+        )
+
+    def _add_perturbed(self, line: dict[str, Any], text: str) -> None:
+        """As `data export` writes it: after its control, whose id it has with `@NAME`."""
+        name, details = text_of(line["perturbation"]), _details(line)
+        id = text_of(line.get("id")).removesuffix(f"@{name}")
+        if id not in self.ids or id in self.perturbed[name]:
+            raise UsageError(
+                "a perturbed question needs its control above it, and that one's id with "
+                f"{quoted('@' + name)}. To ask it by itself, give --column ignore=perturbation."
+            )
+        if (format := line.get("table_format")) not in (None, *get_args(TableFormat)):
+            raise unknown_name("table_format", format, get_args(TableFormat))
+        instruction, table = details["instruction"], self.tables.read(line)[0]
+        instruction = str(Instruction(PROMPT)) if instruction is None else instruction
+        instruction = self._shared.setdefault((None, instruction), instruction)
+        passages = details.get("passages", ())
+        self.perturbed[name][id] = Query(text, table, instruction, passages, format)
+
+    def _lacks(self, role: str) -> UsageError:
+        advice = f"If it has another name, give --column {role}=NAME."
+        return UsageError(f"the {role} is missing or empty. {self.fields.listed()} {advice}")
 
 
-def qa_corpus(path: Path, encoding: str | None) -> Corpus:
+def qa_corpus(path: Path, sources: Sources) -> Corpus:
     """Ask the questions in `path`."""
-    reader = _Reader(QuestionTables(path.parent, encoding))
-    for number, line in read_jsonl(path, codec_for(encoding or "utf-8")):
+    reader = _Reader(path.parent, sources)
+    # A table that is left as bytes is parsed once, and not for each question about it.
+    table_field = sources.columns.get("table", "table")
+    is_entered = any(f"{table_field}." in names for names in sources.columns.values())
+    source, records = read_records(path, reader.options, "" if is_entered else table_field)
+    for number, record in records:
         try:
-            reader.add(line)
+            reader.add(reader.fields.by_role(record))
         except UsageError as error:
-            raise UsageError(f"{path}, line {number}: {error}") from error
+            raise source.error(number, error) from error
     if not reader.tasks:
         raise UsageError(f"{path} has no questions.")
-    try:
-        reader.tables.finish()
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from error
+    reader.fields.refuse_missing()
+    if sources.parts != ("train",):  # there, an option may be meant for the tested file
+        reader.options.refuse_unused()
+    # One prompt for the whole file, so that it does not say which answers are lists.
+    prompt = f"{PROMPT} Separate several answers with |." if reader.has_lists else PROMPT
     return Corpus(
         test=reader.tables.by_id,
         written={
-            task: QuestionList(each, _prompt(each), keeps_answers=changes_that_keep)
-            for task, each in reader.tasks.items()
+            task: QuestionList(questions, prompt, keeps_answers=changes_that_keep)
+            for task, questions in reader.tasks.items()
         },
+        perturbed=dict(reader.perturbed),
+        average="questions",
         notes=tuple(f"{printable(path.name)}: {note}." for note in _notes(reader)),
     )
 
 
-def _prompt(questions: _Questions) -> str:
-    """The same for a whole task, so that it does not say which of its answers are lists."""
-    has_lists = any(fields.get("kind") == "list" for fields in questions.optional_fields)
-    return f"{PROMPT} Separate several answers with |." if has_lists else PROMPT
-
-
-def _in_exported_form(line: dict[str, Any]) -> dict[str, Any]:
-    """The optional fields that look as `data export` writes them. A file may have its own."""
-    fields: dict[str, Any] = {}
-    if line.get("kind") in _KINDS:
-        fields["kind"] = line["kind"]
+def _details(line: dict[str, Any]) -> dict[str, Any]:
+    """Optional fields of a `Question`."""
+    instruction = line.get("instruction")
+    details: dict[str, Any] = {"instruction": None if instruction is None else text_of(instruction)}
     for key in ("labels", "passages"):
-        if isinstance(texts := line.get(key), list) and all(isinstance(t, str) for t in texts):
-            fields[key] = tuple(texts)
+        if texts := line.get(key):
+            details[key] = tuple(map(text_of, texts if type(texts) is list else [texts]))
     if isinstance(metadata := line.get("metadata"), dict):
-        fields["metadata"] = {
+        details["metadata"] = {
             name: value
             for name, value in metadata.items()
             if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
         }
-    return fields
-
-
-def _number_cells(table: Table) -> dict[Decimal, dict[str, None]]:
-    """The ways in which a table spells each of its numbers."""
-    spellings: dict[Decimal, dict[str, None]] = defaultdict(dict)
-    for row in table.rows:
-        for cell in map(cell_text, row):
-            for number in values_of(cell):
-                spellings[number][cell] = None
-    return spellings
+    return details
 
 
 def _notes(reader: _Reader) -> Iterator[str]:
-    tables = reader.tables.by_id
     yield (
         f"{counted(len(reader.ids), 'question')} in {counted(len(reader.tasks), 'task')}, "
-        f"about {counted(len(tables), 'table')}"
+        f"about {counted(len(reader.tables.by_id), 'table')}"
     )
-    if changes := "; ".join(reader.tables.notes()):
-        yield changes
-    if ignored := sorted(reader.keys - reader.used_keys):
-        yield f"ignored {named(ignored, 8)}"
+    if reader.fields.ignored:
+        yield f"ignored {named(reader.fields.ignored, 8)}"
     if reader.repeats:
-        repeats = counted(reader.repeats.total(), "line repeats", "lines repeat")
+        repeats = counted(reader.repeats.total(), "question repeats", "questions repeat")
         yield f"{repeats} an earlier one, and each is asked and counted"

@@ -1,13 +1,14 @@
 """Putting a user's tables into a corpus, with no table on both sides of training and test."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from tabqa_bench import Corpus, Diagnosis, Sources, Table, UsageError, normalize
+from tabqa_bench import Corpus, Diagnosis, Sources, Table, UsageError, cell_text, normalize
 from tabqa_tasks.user_files.cells import folded
-from tabqa_tasks.user_files.qa_diagnoses import diagnosis_column, with_diagnoses
+from tabqa_tasks.user_files.grids import Options
+from tabqa_tasks.user_files.headings import FINDING_ROLES, role_of
 from tabqa_tasks.user_files.user_tables import UserTables, read_user_tables
 from tabqa_tasks.wording import counted, named, quoted
 
@@ -16,11 +17,9 @@ RowKey = tuple[str, frozenset[str]]
 
 def merged_corpus(corpus: Corpus, sources: Sources) -> Corpus:
     """The corpus with the user's test tables, training tables or both."""
-
-    def read(path: Path | None) -> UserTables | None:
-        return read_user_tables(path, sources.encoding, sources.columns) if path else None
-
-    test, train = read(sources.tables), read(sources.train_tables)
+    options, paths = Options(sources), (sources.tables, sources.train_tables)
+    test, train = (read_user_tables(path, options) if path else None for path in paths)
+    options.refuse_unused()
     notes = [*corpus.notes, *(test.notes if test else ()), *(train.notes if train else ())]
     if test:
         notes += _shared(test, corpus.train, "the bundled training tables")
@@ -39,13 +38,15 @@ def refuse_copies(train: Mapping[str, Table], tested: Mapping[str, Table]) -> No
     """Refuse a table of another suite that has a training table's rows, in any spelling."""
     index = RowIndex(train.values())
     for name, table in tested.items():
-        if diagnosis_column(table) is not None:
-            medical = table if table.has_diagnoses else with_diagnoses(table)[0]
-            if index.leaked(medical.diagnoses):
-                raise UsageError(
-                    f"{quoted(name)} is one of the training tables, or has only rows of one, or "
-                    "all of them."
-                )
+        roles = list(map(role_of, table.columns))
+        listing = [at for at, role in enumerate(roles) if role in FINDING_ROLES]
+        if "diagnosis" in roles:
+            texts = (list(map(cell_text, row)) for row in table.rows)
+            name_at = roles.index("diagnosis")
+            if index.leaked(
+                [Diagnosis(t[name_at], tuple(t[at] for at in listing), ()) for t in texts]
+            ):
+                raise UsageError(f"{quoted(name)} is one of the training tables, whole or in part.")
 
 
 class RowIndex:
@@ -87,7 +88,8 @@ class RowIndex:
 
 
 def _key(row: Diagnosis) -> RowKey:
-    return normalize(row.name), frozenset(map(folded, row.symptoms + row.signs))
+    """By words, so that it does not matter how the findings are divided."""
+    return normalize(row.name), frozenset(re.findall(r"\w+", folded(row.symptoms + row.signs)))
 
 
 def _prefixed(prefix: str, user: UserTables) -> dict[str, Table]:

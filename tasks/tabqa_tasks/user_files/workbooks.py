@@ -1,110 +1,87 @@
-"""XLSX workbooks."""
+"""Workbooks: XLSX, XLS and ODS."""
 
-import datetime
 import io
-import re
 import warnings
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import openpyxl
-from openpyxl.utils import range_boundaries
-from openpyxl.utils.escape import unescape
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from tabqa_bench import UsageError
-from tabqa_tasks.user_files.grids import MOST_BYTES, MOST_ROWS, Contents, Grid, RawRow, over_limit
+from tabqa_tasks.user_files.grids import MOST_BYTES, MOST_ROWS, Grid, Source
 from tabqa_tasks.user_files.numbers import shown
 from tabqa_tasks.wording import quoted
 
-_MERGED_RANGE = re.compile(rb"""mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
-_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
-Merges = dict[int, list[tuple[int, int, int]]]
-"""By first row: the slice of columns that a merged cell covers, and its last row."""
-
-
-def read_workbook(path: Path, data: bytes, as_shown: bool) -> Contents:
-    """Read every visible sheet that has cells. A merged cell's value fills its whole range."""
+def workbook_grids(path: Path, data: bytes, as_shown: bool) -> list[Grid]:
+    """Every visible sheet that has cells. A merged cell's value fills its whole range."""
     try:
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        if sum(part.file_size for part in archive.infolist()) > MOST_BYTES:
-            raise over_limit(path, f"{MOST_BYTES // 10**6} MB unpacked")
-        for name in archive.namelist():  # openpyxl would be slow to count this far
-            xml = archive.read(name) if name.startswith("xl/worksheets/") else b""
-            if min(xml.count(b"</row>"), xml.count(b"</c>")) > MOST_ROWS + 1:
-                raise over_limit(path, f"{MOST_ROWS:,} rows")
         with warnings.catch_warnings(action="ignore"):  # about features that we do not read
-            book = openpyxl.load_workbook(
-                io.BytesIO(data), read_only=True, data_only=True, keep_links=False
-            )
-            hidden = tuple(tab.title for tab in book.worksheets if tab.sheet_state != "visible")
-            grids = [
-                _grid(path, tab, as_shown) for tab in book.worksheets if tab.title not in hidden
-            ]
+            return [grid for grid in _grids(path, data, as_shown) if grid.rows]
     except UsageError:
         raise
-    except Exception as error:  # openpyxl has no error type of its own for a damaged file
-        raise UsageError(f"{path} is damaged, or is not a workbook. Save it as XLSX.") from error
-    name = "XLSX (numbers as shown, dates as year-month-day)" if as_shown else "XLSX"
-    return Contents(name, [grid for grid in grids if grid.rows], hidden)
+    except Exception as error:  # the libraries have no common type for a damaged file
+        raise UsageError(f"{path} is damaged, has a password, or is not a workbook.") from error
 
 
-def _grid(path: Path, sheet: Any, as_shown: bool) -> Grid:
-    grid = Grid(f"{path}, sheet {sheet.title!r}", sheet.title)
-    # The read-only mode hides merges and unsaved formulas, and the other needs far more memory.
-    with sheet._get_source() as source:
-        xml = source.read()
-    if formula := _UNCALCULATED.search(xml):
-        raise UsageError(
-            f"{grid.source}: the formula in {formula[1].decode()} has no saved value. "
-            "Open the workbook in a spreadsheet program and save it."
-        )
-    merges: Merges = {}
-    for cells in _MERGED_RANGE.findall(xml):
-        left, top, right, bottom = range_boundaries(cells.decode())
-        merges.setdefault(top, []).append((left - 1, right, bottom))
-    grid.extend(_rows(grid, sheet, merges, as_shown))
+def _grids(path: Path, data: bytes, as_shown: bool) -> list[Grid]:
+    format, styled = "XLS", None
+    if data.startswith(b"PK"):
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        if sum(part.file_size for part in archive.infolist()) > MOST_BYTES:
+            raise Source(str(path), "").too_big(f"{MOST_BYTES // 10**6} MB unpacked")
+        format = "ODS" if "content.xml" in archive.namelist() else "XLSX"
+    if format == "XLSX":  # calamine tells neither formulas nor number formats
+        import openpyxl
+
+        styled = openpyxl.load_workbook(io.BytesIO(data), read_only=True, keep_links=False)
+    book, grids = CalamineWorkbook.from_filelike(io.BytesIO(data)), []
+    for tab in book.sheets_metadata:
+        if tab.visible == SheetVisibleEnum.Visible and tab.typ == SheetTypeEnum.WorkSheet:
+            source = Source(f"{path}, sheet {quoted(tab.name)}", format, "row", tab.name)
+            sheet = book.get_sheet_by_name(tab.name, load_merged_cells=format != "ODS")
+            if sheet.height > MOST_ROWS + 1:
+                raise source.too_big(f"{MOST_ROWS:,} rows")
+            values = sheet.to_python(False, preserve_errors=True, empty_as_none=True)
+            if styled:
+                _apply_styles(source, values, styled[tab.name], as_shown)
+            merges = sheet.merged_cell_ranges if format != "ODS" else []
+            grids.append(_grid(source, values, merges, sheet.start[1] if sheet.start else 0))
+    return grids
+
+
+def _apply_styles(source: Source, values: list[list[Any]], styled: Any, as_shown: bool) -> None:
+    styled.reset_dimensions()  # some programs record a wrong size
+    for cell in (cell for row in styled.iter_rows() for cell in row if cell.value is not None):
+        row = values[cell.row - 1] if cell.row <= len(values) else []
+        value = row[cell.column - 1] if cell.column <= len(row) else None
+        if cell.data_type == "f" and value is None:
+            cause = f"the formula in {cell.coordinate} has no saved value."
+            raise source.error(cell.row, f"{cause} Open the workbook in a spreadsheet and save it.")
+        if as_shown and type(value) in (int, float) and cell.number_format != "General":
+            row[cell.column - 1] = text = shown(value, cell.number_format)
+            if text is None:
+                cause = f"the number format of {cell.coordinate} is not supported."
+                raise source.error(cell.row, f"{cause} Save the sheet as CSV.")
+
+
+def _grid(source: Source, values: list[list[Any]], merges: Any, margin: int) -> Grid:
+    bands = set()
+    for (top, left), (bottom, right) in merges:
+        for number, row in enumerate(values[top : bottom + 1], top + 1):
+            if covered := len(row[left : right + 1]):
+                row[left : right + 1] = [values[top][left]] * covered
+            if covered > 1 and len(set(map(_text, row)) - {""}) == 1:
+                bands.add(number)
+    grid = Grid(source, enumerate((list(map(_text, row[margin:])) for row in values), 1))
+    grid.bands = bands
     return grid
 
 
-def _rows(grid: Grid, sheet: Any, merges: Merges, as_shown: bool) -> Iterator[tuple[int, RawRow]]:
-    spreading: list[tuple[int, int, int, str]] = []
-    sheet.reset_dimensions()  # some programs record a wrong size, and cells past it would be lost
-    for number, cells in enumerate(sheet.iter_rows(values_only=not as_shown), 1):
-        if as_shown:
-            row = [_shown_text(grid, cell) for cell in cells]
-        else:
-            row = ["" if value is None else _text(value) for value in cells]
-        for left, right, bottom in merges.get(number, ()):
-            if left < len(row) and row[left]:
-                spreading.append((left, right, bottom, row[left]))
-        spreading = [merge for merge in spreading if merge[2] >= number]
-        for left, right, _, text in spreading:
-            row += [""] * (right - len(row))
-            row[left:right] = [text] * (right - left)
-            if right - left > 1:
-                grid.merges.setdefault(number, []).append(range(left, right))
-        yield number, row
-
-
-def _shown_text(grid: Grid, cell: Any) -> str:
-    if type(cell.value) not in (int, float) or cell.number_format == "General":
-        return "" if cell.value is None else _text(cell.value)
-    if (text := shown(cell.value, cell.number_format)) is None:
-        raise UsageError(
-            f"{grid.source}: the number format of {cell.coordinate}, {quoted(cell.number_format)}, "
-            "is not supported. Save the sheet as CSV, which keeps its cells as they are shown."
-        )
-    return text
-
-
 def _text(value: object) -> str:
-    if isinstance(value, str):
-        return str(unescape(value))
     if isinstance(value, float):
         return f"{value:.15g}"  # the precision that Excel shows
-    if isinstance(value, datetime.datetime):
-        return str(value).removesuffix(" 00:00:00")
-    return str(value)
+    if isinstance(value, CellError):
+        return value.value
+    return "" if value is None else str(value)

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas
 import pytest
 
 from conftest import write_model
@@ -40,6 +41,20 @@ def test_a_bad_line_of_predictions_is_named(cli, second, cause):
     Path("made.jsonl").write_text(text.replace("ID", export(cli, "--limit", 1)[0]["id"]))
     line = cli.error("score", "made.jsonl", "--name", "x", status=2)
     assert "line 3" in line and cause in line and cli.runs() == []
+
+
+@pytest.mark.parametrize("name", ["p.jsonl", "p.json", "p.csv", "p.xlsx", "p.parquet"])
+@pytest.mark.parametrize(("said", "text"), [(7, "7"), (["a", "b"], "a|b"), (None, None)])
+def test_predictions_may_be_numbers_or_lists_in_any_format(cli, name, said, text):
+    line = {"id": 1, "question": "?", "table": [{"a": 7}], "answer": 7}
+    Path("q.jsonl").write_text(json.dumps(line))
+    frame = pandas.DataFrame([{"id": 1, "output": said}])
+    if "json" in name:
+        frame.to_json(name, orient="records", lines=name == "p.jsonl")
+    else:
+        getattr(frame, f"to_{name[2:].replace('xlsx', 'excel')}")(name)
+    cli.ok("score", name, "--name=m", "--suite=qa", "--data=q.jsonl", "--column=prediction=output")
+    assert cli.records()[0]["prediction"] == text
 
 
 def test_stored_predictions_are_scored_again_with_a_new_metric(cli):

@@ -4,9 +4,12 @@ import json
 from pathlib import Path
 
 import openpyxl
+import pandas
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from conftest import write_model
+from conftest import SHARED_DATA, write_model
 from tabqa_bench import Diagnosis, Sources, Table
 from tabqa_tasks.diagnosis.bundled import bundled_corpus
 from tabqa_tasks.user_files.plugin import OwnQuestions
@@ -23,9 +26,9 @@ def write(*lines, ending="\n"):
     Path("q.jsonl").write_bytes("".join(json.dumps(line) + ending for line in lines).encode())
 
 
-def load(*lines, **options):
-    write(*lines, **options)
-    return OwnQuestions().load(Sources(data=Path("q.jsonl")))
+def load(*lines, ending="\n", **options):
+    write(*lines, ending=ending)
+    return OwnQuestions().load(Sources(data=Path("q.jsonl"), **options))
 
 
 def questions(corpus):
@@ -164,69 +167,171 @@ def test_a_run_asks_everything_with_its_tasks_and_instructions(cli):
     assert sorted(results) == [("1", True)] * 30 + [("qa", False)]
 
 
-def test_a_table_of_diagnoses_has_diagnoses_and_keeps_its_order_and_spelling():
-    table = [
-        {"ICD": "J11", "Disease": "Flu", "Symptoms": "Fever; cough (dry, loud)"},
-        {"ICD": "J00", "Disease": "Cold", "Symptoms": ["sneezing"]},
-    ]
-    (read,) = load(LINE | {"table": table, "answer": ["flu", "influenza"]}).test.values()
+WARD = {"columns": ["Disease", "Symptoms"], "rows": [["Flu", "Fever; cough"], ["Gout", "pain"]]}
+
+
+def test_the_answer_never_changes_what_the_model_sees(cli):
+    seen = []
+    for answer in ("Flu", "pain", 3, ["Flu", "flu"]):
+        write(LINE | {"table": WARD, "answer": answer})
+        line = json.loads(cli.ok("data", "export", *QA).stdout)
+        seen.append((line["table"], line["instruction"]))
+    assert seen == [(WARD, "Prompt: Answer the question from the table.")] * 4
+
+
+def test_tables_are_read_as_diagnoses_if_the_user_says_so():
+    (read,) = load(LINE | {"table": WARD}, columns={"diagnosis": "Disease"}).test.values()
     assert read.diagnoses == (
-        Diagnosis("Flu", ("Fever", "cough (dry, loud)"), ()),
-        Diagnosis("Cold", ("sneezing",), ()),
+        Diagnosis("Flu", ("cough", "fever"), ()),
+        Diagnosis("Gout", ("pain",), ()),
     )
-    assert "ICD is J11" in str(read)
+
+
+TEXTS = st.text("ab é,;'\"|\n", max_size=5).map(lambda text: f"x{text}y")
+SAVERS = {
+    "q.jsonl": lambda frame, name: frame.to_json(name, orient="records", lines=True),
+    "q.json": lambda frame, name: frame.to_json(name, orient="records", indent=2),
+    "q.parquet": lambda frame, name: frame.to_parquet(name),
+    "q.csv": lambda frame, name: frame.to_csv(name, index=False),
+    "q.tsv": lambda frame, name: frame.to_csv(name, sep="\t", encoding="utf-16"),
+    "q.xlsx": lambda frame, name: frame.to_excel(name),
+}
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_any_questions_survive_any_format(name):
+    rows = st.lists(st.lists(TEXTS, min_size=2, max_size=2), min_size=2, max_size=3)
+    each = st.tuples(TEXTS, rows, st.lists(TEXTS, min_size=1, max_size=2, unique=True), TEXTS)
+
+    @settings(max_examples=12)
+    @given(st.lists(each, min_size=1, max_size=3))
+    def check(made):
+        lines = [
+            {"Query": text, "table": {"header": head, "rows": body}, "gold": {"text": answers}}
+            | {"Caption": note, "passages": [note], "level": f"level {len(body)}"}
+            for text, (head, *body), answers, note in made
+        ]
+        SAVERS[name](pandas.DataFrame(lines), name)
+        columns = {"question": "query", "answer": "gold.text", "metadata": "level"}
+        corpus = OwnQuestions().load(Sources(Path(name), columns=columns, answers="any"))
+        assert [
+            (q.text, corpus.test[table], q.answers, q.passages, q.metadata)
+            for table, q in corpus.written["qa"].questions
+        ] == [
+            (
+                text,
+                Table(head, body, note),
+                tuple(answers),
+                (note,),
+                {"level": f"level {len(body)}"},
+            )
+            for text, (head, *body), answers, note in made
+        ]
+
+    check()
+
+
+def test_a_list_that_numpy_printed_into_a_csv_file_keeps_its_items():
+    Path("t.csv").write_text("City\nUr\nRome\n")
+    Path("q.csv").write_text("Question,Table,Answers\nWhich?,t.csv,['Ur' 'Rome']\n")
+    corpus = OwnQuestions().load(Sources(Path("q.csv"), answers="all"))
+    assert questions(corpus)[0].answers == ("Ur|Rome",)
+
+
+def test_fetaqa_runs_as_a_users_own_in_any_format(cli):
+    path = SHARED_DATA / "fetaqa" / "data" / "fetaQA-v1_dev.jsonl"
+    if not path.exists():
+        pytest.skip("needs FeTaQA's development file")
+    frame = pandas.read_json(path, lines=True)
+    frame.to_json("q.json", orient="records")
+    frame.to_parquet("q.parquet")
+    columns = ("table=table_array", "id=feta_id", "caption=table_page_title,table_section_title")
+    options = [f"--column={each}" for each in columns]
+    (export,) = {
+        cli.ok("data", "export", "--suite", "qa", "--data", file, *options).stdout
+        for file in (path, "q.json", "q.parquet")
+    }
+    first = json.loads(export.splitlines()[0])
+    assert len(export.splitlines()) == 1001
+    assert (first["id"], first["table"]["caption"]) == (
+        "2275",
+        "Andy Karl > Awards and nominations",
+    )
 
 
 @pytest.mark.parametrize(
-    ("columns", "answers"),
+    ("said", "option", "right"),
     [
-        (("Car", "Condition", "Complaint"), ["Flu"]),
-        (("Condition", "Complaint", "Car"), ["Flu"]),
-        (("Disease", "Symptoms", "Treatment"), ["rest"]),
-        (("Diagnosis", "Key symptoms", "Key signs"), ["Flu", "fever", "Gout"]),
+        ({}, "--answers=all", "both"),
+        ({}, "--answers=any", "half"),
+        ({"answers_needed": "all"}, "", "both"),
+        ({"answers_needed": "any"}, "", "half"),
+        ({"kind": "list"}, "", "both"),
+        ({"answer": [["Ur", "Zürich"]]}, "", "both"),
     ],
 )
-def test_a_table_stays_as_written_unless_only_diagnoses_are_asked(columns, answers):
-    rows = [["Flu", ["fever", "cough"], ["rest"]], ["Gout", ["pain"], []]]
-    table = {"columns": columns, "rows": rows}
-    (read,) = load(*(LINE | {"table": table, "answer": each} for each in answers)).test.values()
-    assert read == Table(columns, (("Flu", "fever, cough", "rest"), ("Gout", "pain", "")))
-    assert not read.has_diagnoses
+def test_a_list_of_answers_means_what_the_user_says(cli, said, option, right):
+    write(*(LINE | {"id": id, "answer": ["Ur", "Zürich"]} | said for id in ("half", "both")))
+    Path("p.csv").write_text("id,prediction\nhalf,Ur\nboth,Zürich|Ur\n", "utf-8")
+    cli.ok("data", "export", *QA, *option.split(), "--out", "again.jsonl")
+    for data in ((*QA, *option.split()), (*QA[:3], "again.jsonl")):
+        cli.ok("score", "p.csv", "--name", "m", *data)
+        assert [record["id"] for record in cli.records() if record["correct"]] == [right]
 
 
-def test_lists_and_merged_rows_are_read_as_for_the_tables_option():
-    book = openpyxl.Workbook()
-    for row in (
-        ["Disease", "Symptoms"],
-        ["Common"],
-        ["Flu", "- Fever\n- Hearing loss, bilateral"],
-        ["Gout", "['Pain' 'Heat']"],
-    ):
-        book.active.append(row)
-    book.active.merge_cells("A2:B2")
-    book.save("t.xlsx")
-    corpus = load(LINE | {"table": "t.xlsx", "answer": "Flu"})
-    assert corpus.test["t.xlsx"].diagnoses == (
-        Diagnosis("Flu", ("Fever", "Hearing loss, bilateral"), ()),
-        Diagnosis("Gout", ("Pain", "Heat"), ()),
-    )
-    assert "merged across the columns: 'Common'" in "".join(corpus.notes)
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--answers=all", "--answers has no effect"),
+        ("--answers=both", "Choose from: any, all"),
+        ("--separator=;", "--separator has no effect"),
+        ("--column=caption=table.title", "no question has 'table.title'"),
+        ("--column=questoin=q", "Did you mean 'question'?"),
+        ("--column=diagnosis=Illness", "no column 'Illness'"),
+        ("--metric=f2", "Unknown metric"),
+    ],
+)
+def test_an_option_that_cannot_take_effect_is_refused(cli, option, message):
+    write(LINE)
+    assert message in cli.error("run", "--model", "first_row", *QA, option, status=2)
 
 
-@pytest.mark.parametrize("perturbation", [(), ("--perturb", "shuffle_rows")])
-def test_an_export_reads_back(cli, perturbation):
-    cli.ok("data", "export", "--limit", 3, *perturbation, "--out", "q.jsonl")
-    again = cli.ok("data", "export", *QA).stdout
+def test_the_options_reach_a_file_of_training_questions(cli):
+    write({"q": "Which?", "table": CITIES, "answer": ["Ur", "Zürich"]})
+    options = "--train-data", "q.jsonl", "--column", "question=q", "--answers", "any"
+    cli.ok("data", "export", "--limit", 1, *options, "--squad", "train.json")
+    assert "Which?" in Path("train.json").read_text()
+
+
+def test_tasks_do_not_change_the_headline_and_the_title_says_how_it_is_averaged(cli):
+    wrong = LINE | {"task": "hard", "answer": "Ur"}
+    write(*[LINE | {"task": "easy"}] * 18, wrong, wrong)
+    (table,) = cli.tables("run", "--model", "first_row", *QA)
+    assert table["rows"][0]["all"]["score"] == pytest.approx(0.9)
+    assert "over questions" in table["title"]
+
+
+def test_the_metric_option_chooses_what_ranks(cli):
+    write(LINE | {"answer": "Zürich city"})
+    (table,) = cli.tables("run", "--model", "first_row", *QA, "--metric", "f1")
+    assert table["title"].startswith("F1") and cli.records()[0]["score"] == pytest.approx(2 / 3)
+
+
+def test_an_export_reads_back_as_a_control_and_its_perturbations(cli):
+    options = "--limit", 2, "--perturb", "shuffle_rows,typos,formats,transpose"
+    cli.ok("data", "export", *options, "--out", "q.jsonl")
 
     def asked(text):
-        keys = ("id", "question", "table", "instruction", "answers")
-        return sorted(json.dumps([json.loads(line)[k] for k in keys]) for line in text.splitlines())
+        return [json.loads(line) | {"group": None} for line in text.splitlines()]
 
-    assert asked(again) == asked(Path("q.jsonl").read_text())
-    tasks = {line["id"]: line["task"] for line in map(json.loads, again.splitlines())}
-    for line in map(json.loads, Path("q.jsonl").read_text().splitlines()):
-        suffix = "" if line["perturbation"] == "none" else "@shuffle_rows"
-        assert tasks[line["id"]] == line["task"] + suffix
+    assert asked(cli.ok("data", "export", *QA).stdout) == asked(Path("q.jsonl").read_text())
+    scores = []
+    for call in (options, QA):
+        cli.ok("run", "--model", "first_row", *call)
+        scores.append(
+            [(t.perturbation, t.task, t.correct, t.pairs) for t in cli.runs()[-1].tallies]
+        )
+    assert scores[0] == scores[1] and len({each[0] for each in scores[1]}) > 4
 
 
 def test_a_training_table_is_refused_in_any_order_or_in_part(cli):
@@ -239,15 +344,20 @@ def test_a_training_table_is_refused_in_any_order_or_in_part(cli):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"question": " "}, "'question' must be text"),
-        ({"table": None}, "there is no 'table'"),
-        ({"answer": ""}, "'answer' or 'answers' is missing or empty"),
+        ({"question": " "}, "the question is missing"),
+        ({"table": None}, "the table is missing"),
+        ({"answer": ""}, "the answer is missing"),
         ({"answer": {"text": "Ur"}}, "expected text or a number"),
-        ({"id": "first"}, "an earlier line has the id 'first'"),
+        ({"id": "first"}, "an earlier question has the id 'first'"),
         ({"table": {"columns": ["a"], "rows": [[1, 2]]}}, "Row 1 has 2 cells"),
         ({"table": {"columns": ["a"], "rows": []}}, "the table has no rows"),
         ({"table": {"columns": ["a"], "rows": [{"b": 1}]}}, "a row has 'b'"),
         ({"table": {"rows": [[1], [2]]}}, "a table must be"),
+        ({"answer": ["Ur", 88]}, "the answers 'Ur', '88' are different cells"),
+        ({"answers_needed": "both"}, "Unknown answers_needed"),
+        ({"kind": "label", "labels": ["Ur"]}, "the answer 'Zürich' is not among"),
+        ({"passages": [{"text": "a"}]}, "expected text or a number"),
+        ({"perturbation": "typos"}, "a perturbed question needs its control"),
         ({"table": 3}, "a table must be"),
         ({"table": "gone.csv"}, "Cannot read gone.csv"),
         ({"table": "secret.key"}, "the table 'secret.key' is not the path of a CSV"),

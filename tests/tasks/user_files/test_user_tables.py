@@ -7,15 +7,17 @@ import zipfile
 from pathlib import Path
 
 import openpyxl
+import pandas
 import pytest
-from hypothesis import given
+import xlwt
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from conftest import SHARED_DATA
 from tabqa_bench import Corpus, Diagnosis, Sources, Table, UsageError
 from tabqa_tasks.diagnosis.bundled import bundled_corpus
 from tabqa_tasks.user_files import with_user_tables
-from tabqa_tasks.user_files.lists import split_at_commas
+from tabqa_tasks.user_files.lists import split
 
 ROWS = [
     Diagnosis("Influenza", ("fever", "dry cough", "muscle pain"), ("red throat", "tachycardia")),
@@ -100,6 +102,10 @@ SHAPES = {
     "long": long,
     "named once": named_once,
     "matrix": matrix,
+    "printed": lambda rows: (
+        [listed(rows)[0]]
+        + [[name, str(list(symptoms)), str(list(signs))] for name, symptoms, signs in rows]
+    ),
     "ticks": lambda rows: matrix(rows, "x", ""),
     "melted": melted,
     "untidy": untidy,
@@ -131,6 +137,22 @@ def jsonl(grid):
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
+def frame(grid, method, **options):
+    data = io.BytesIO()
+    getattr(pandas.DataFrame(grid[1:], columns=grid[0]), method)(data, **options)
+    return data.getvalue()
+
+
+def old_workbook(grid):
+    book, data = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Sheet1")
+    for number, row in enumerate(grid):
+        for at, cell in enumerate(row):
+            sheet.write(number, at, cell)
+    book.save(data)
+    return data.getvalue()
+
+
 def titled(grid):
     return [["Ward 4: diseases, symptoms and signs"], [], *grid[:2], [""] * 3, *grid[2:]]
 
@@ -143,6 +165,10 @@ FORMATS = {
     "unicode.txt": lambda grid: delimited(titled(grid), "\t", "\r\n").encode("utf-16"),
     "book.xlsx": lambda grid: workbook(titled(grid)),
     "lines.jsonl": lambda grid: jsonl(grid).encode(),
+    "list.json": lambda grid: frame(grid, "to_json", orient="records", indent=1),
+    "frame.parquet": lambda grid: frame(grid, "to_parquet"),
+    "old.xls": lambda grid: old_workbook(titled(grid)),
+    "open.ods": lambda grid: frame(grid, "to_excel", engine="odf"),
 }
 
 
@@ -197,11 +223,11 @@ def diagnoses(draw):
     ]
 
 
-def test_any_table_survives_any_shape():
-    @given(
-        diagnoses(), st.sampled_from(list(SHAPES)), st.sampled_from(["plain.csv", "lines.jsonl"])
-    )
-    def check(rows, shape, name):
+@pytest.mark.parametrize("name", FORMATS)
+def test_any_table_survives_any_shape(name):
+    @settings(max_examples=15)
+    @given(diagnoses(), st.sampled_from(list(SHAPES)))
+    def check(rows, shape):
         assert [*read(FORMATS[name](SHAPES[shape](rows)), name).test.values()] == [expected(rows)]
 
     check()
@@ -225,7 +251,7 @@ def test_any_text_is_read_or_refused_in_one_line():
 
 @given(st.text("a,()[]1 "))
 def test_splitting_loses_nothing(text):
-    assert ",".join(split_at_commas(text)) == text
+    assert ",".join(split(text, ",")) == text
 
 
 FLU_AND_COLD = {"Cold": ("sneezing",), "Flu": ("cough", "fever")}
@@ -234,12 +260,12 @@ FLU_AND_COLD = {"Cold": ("sneezing",), "Flu": ("cough", "fever")}
 @pytest.mark.parametrize(
     "content",
     [
-        'Diseases, symptoms and signs\nDisease,Symptoms\nFlu,"fever, cough"\nCold,sneezing',
+        '"Diseases, symptoms and signs"\nDisease,Symptoms\nFlu,"fever, cough"\nCold,sneezing',
         'Condition:,all\nBy:,me\n\nid,Illness,Symptom(s)\n1,Flu,"fever, cough"\n2,Cold,sneezing',
         "sep=;\nDisease;Symptoms\nFlu;fever, cough\nCold;sneezing",
-        "Disease;Symptoms (comma, or line)\nFlu;fever, cough\nCold;sneezing",
+        "Disease;Symptoms (comma-separated)\nFlu;fever, cough\nCold;sneezing",
         ",DiseaseName,Symptoms\n0,Flu,\"['fever', 'cough']\"\n1,Cold,['sneezing']",
-        'name, symptoms,\nFlu, "Fever, and cough.",\nCold, sneezing,\n,,',
+        'name, symptoms,\nFlu, "Fever, cough.",\nCold, sneezing,\n,,',
         'Disease,Symptoms,Signs\nFlu,"- fever\n- cough",N/A\nCold,1. sneezing,-',
         "Disease,Symptoms\nFlu,\n,fever\n,cough\nDisease,Symptoms\nCold,sneezing\nSource: a book",
         "Disease,Symptom,Other symptoms,Absent symptoms\nFlu,fever,cough,rash\nCold,sneezing",
@@ -291,9 +317,30 @@ def test_json_lines_of_rows_or_of_tables(lines):
         "Disease\tSymptom 1\tSymptom 2\tSymptom 3\nA\tpain, severe\tfever\trash\nB\titch\tcough",
     ],
 )
-def test_a_comma_stays_where_findings_are_separated_in_another_way(content):
-    assert rows_of(content) == {"A": ("fever", "pain, severe", "rash"), "B": ("cough", "itch")}
-    assert "part of the finding in 'pain, severe'" in "".join(read(content).notes)
+def test_a_comma_stays_where_the_user_says_that_it_divides_nothing(content):
+    assert rows_of(content, separator=";") == {
+        "A": ("fever", "pain, severe", "rash"),
+        "B": ("cough", "itch"),
+    }
+
+
+def test_how_a_cell_is_split_never_depends_on_other_rows():
+    cells = st.lists(st.sampled_from(["ache", "itch", "high", ", ", "; ", "\n", "(", ")"])).map(
+        "".join
+    )
+
+    def first_row(*others):
+        grid = [["Disease", "Symptoms"], *([f"D{n}", c] for n, c in enumerate([*others, "z"]))]
+        try:
+            return rows_of(delimited(grid)).get("D0")
+        except UsageError:
+            return None
+
+    @given(cells, st.lists(cells, max_size=3))
+    def check(cell, others):
+        assert first_row(cell, *others) in (first_row(cell), None)
+
+    check()
 
 
 @pytest.mark.parametrize(
@@ -308,7 +355,8 @@ def test_a_comma_stays_where_findings_are_separated_in_another_way(content):
         ("[aura, nausea (mild, brief)]", {"aura", "nausea (mild, brief)"}),
         ('{aura,"dry cough"}', {"aura", "dry cough"}),
         ("(left) arm pain (dull)", {"(left) arm pain (dull)"}),
-        ("fever, high; cough, dry; myalgia", {"fever, high", "cough, dry", "myalgia"}),
+        ("nausea &amp; vomiting<br>rash", {"nausea & vomiting", "rash"}),
+        ("fever (over 39); fever (39 °C)", {"fever (over 39)", "fever (39 °c)"}),
         ("fever, cough,\nrash, ache", {"fever", "cough", "rash", "ache"}),
         ("-ve Romberg", {"-ve romberg"}),
         ("-Murphy; +Rovsing; -2 SD height", {"-murphy", "+rovsing", "-2 sd height"}),
@@ -321,9 +369,9 @@ def test_a_list_in_a_cell(cell, findings):
     assert set(rows_of(delimited(grid))["A"]) == findings
 
 
-def test_each_row_may_have_its_own_separator():
+def test_the_separator_option_settles_a_file_that_mixes_them():
     content = 'Disease,Symptoms\nA,a1; a2; a3\nB,"b1, b2"\nC,"c1\nc2"\nD,"pain (left; 10,000 IU"'
-    assert rows_of(content) == {
+    assert rows_of(content, separator=r",;\n") == {
         "A": ("a1", "a2", "a3"),
         "B": ("b1", "b2"),
         "C": ("c1", "c2"),
@@ -432,7 +480,7 @@ def test_a_table_column_groups_rows_and_what_is_left_out_is_named():
         "user:head": [("A", ("ache",)), ("D", ("aura",))],
     }
     notes = "".join(corpus.notes)
-    assert "no findings: 'Empty'" in notes and "would be right: 'alone'" in notes
+    assert "no findings: 'Empty'" in notes and "one row: 'alone'" in notes
     assert "repeat another: 'again'" in notes
 
 
@@ -467,30 +515,40 @@ def test_notes_stay_short_and_cannot_control_a_terminal():
         ("Flu,fever\nCold,cough", "--column diagnosis=NAME, or add a header row"),
         ("Disease,Prognosis,Symptoms\nFlu,good,fever", "Choose with --column diagnosis=NAME"),
         ("Disease,Cure\nFlu,rest\nCold,tea", "--column symptoms=NAME"),
-        ("Disease,Symptoms,Findings\nFlu,a,b", "not clear what 'Findings' holds"),
-        ("Disease,Symptoms,Symptoms (French)\nFlu,a,b", "what 'Symptoms (French)' holds"),
+        ("Disease,Symptoms,Findings\nFlu,a,b", "--column signs='Findings'"),
+        ("Disease,Symptoms,Symptoms (French)\nFlu,a,b", "ignore='Symptoms (French)'"),
         ("Disease,Symptoms,Signs\nFlu,fever,cough,rales", "line 2: 'rales' is under no heading"),
         ("Disease,Symptoms,,Signs\nFlu,fever,cough,", "line 2: 'cough' is under no heading"),
         ('Disease,Symptoms\nA,x1\nFlu,"fever\nCold,cough', "line 3: a cell starts with a quote"),
         ("Disease,Symptoms\n,fever\nFlu,cough", "line 2: there is no diagnosis"),
         ("Disease,Symptom\nA,a\nA,b\n,c\nB,d", "line 4: the diagnosis is blank"),
-        ("Disease,Symptoms\nA,a; b\n,c; d\nB,e; f\nC,g", "line 3: the diagnosis is blank"),
+        ("Disease,Symptoms\nA,a; b\n,c; d\nB,e; h\nC,g", "line 3: the diagnosis is blank"),
         ("Disease,fever,cough\nA,1,0\nB,?,1\nC,0,1", "line 3: expected 1 or 0"),
         ("Disease,fever,cough\nA,1,0\n,1,1", "line 3: this row has marks and no diagnosis"),
         ("Disease,Finding,Type\nA,a,sign\nB,b,lab", "line 3: expected symptom or sign"),
         ("Disease,Symptoms\nA,#NAME?\nB,b", "line 2: '#name?' is not a finding"),
         ("Disease,Symptoms,Signs\nA,a,b\nB,c,d\nDisease,Signs,Symptoms", "line 4: a second header"),
         ("Disease;Symptoms\nMénière;vertigo".encode("mac-roman"), "--encoding"),
+        (b"PAR1 cut short", "damaged"),
         ("Disease,Symptom\nA,a\n#N/A,b\nB,c", "line 3: '#N/A' is not a diagnosis"),
         ("Disease,Symptom\nA,a\nnan,b\nB,c", "line 3: 'nan' is not a diagnosis"),
         ("Disease,Symptoms\nA,['a' 'b' ... 'z']\nB,c", "is not a finding"),
-        ("Disease\tSymptoms\nA\tcough, barking; rash, itch\nB\tc", "one finding or several"),
+        ("Disease\tSymptoms\nA\ta, b\nB\tc; d", "line 3: commas and another separator"),
+        ("Disease\tSymptoms\nA\ta\nB\tfever, high", "line 3: the comma before 'high'"),
+        ("Disease\tSymptom\nA\ta\nA\tpain, at rest\nB\tb", "line 3: 'pain, at rest' may be one"),
+        ("Disease\tSign 1\tSign 2\nA\ta\tb\nB\tc, d", "line 3: 'c, d' may be one"),
+        ("Disease,Symptoms\nA,fever: 0.6\nB,fever: 0.1", "line 3: 'fever: 0.1' and 'fever: 0.6'"),
+        ("Disease,Symptoms\nA,a\nB,<li>b</li>", "line 3: '<li>b</li>' is not a finding"),
+        ("Disease,Symptoms,Signs\nA,a,yes\nB,b,no", "line 2: 'yes' is not a finding"),
+        ("Disease,Symptoms,Ruled-out signs\nA,a,b\nB,c,d", "--column ignore='Ruled-out signs'"),
+        ("Disease,fever,cough\nA,1,0\nB,0,1\nTotal,1,1", "line 4: 'Total' is not a diagnosis"),
+        ("Disease,fever,cough,Outcome\nA,1,0,Negative", "--column present='Outcome'"),
         ("Disease,Symptom,Seen\nA,a,Y\nA,b,N\nB,b,Y", "--column present='Seen'"),
         ("Disease,Symptom,Frequency\nA,a,Often\nB,b,Excluded (0%)", "--column ignore='Frequency'"),
         ("Disease,Symptoms\nA,a\n#REF!,b", "line 3: '#REF!' is not a diagnosis"),
         (workbook([["Disease", "Symptoms"], ["A", "=B3"], ["B", "b"]]), "B2 has no saved value"),
         (b"PK\x03\x04 cut short", "damaged"),
-        (b"\xd0\xcf\x11\xe0", "Save it as plain XLSX"),
+        (b"\xd0\xcf\x11\xe0", "has a password"),
         (
             workbook([["Disease", "Symptoms"], ["A", "a"]], [["Disease", "Signs"], ["A", "b"]]),
             "put them on one",
@@ -500,6 +558,41 @@ def test_notes_stay_short_and_cannot_control_a_terminal():
 )
 def test_an_ambiguous_or_broken_file_is_refused_with_its_cause(cli, content, message):
     assert message in cli.error("data", "check", save("t.csv", content), status=2)
+
+
+def test_a_column_of_marks_beside_lists_is_named_after_its_heading():
+    content = "Disease,Symptom_1,Symptom_2,Limping,Wheezing\nA,cough,fever,No,Yes\nB,pain,,Yes,No"
+    assert rows_of(content, columns={"signs": "Limping,Wheezing"}) == {
+        "A": (("cough", "fever"), ("wheezing",)),
+        "B": (("pain",), ("limping",)),
+    }
+
+
+def test_a_matrix_takes_nothing_from_a_negative_row():
+    content = (
+        "Disease,fever,cough,rash,Outcome\nFlu,Yes,Yes,No,Positive\nFlu,No,No,Yes,Negative\n"
+        "Measles,Yes,No,Yes,Positive\nAsthma,No,Yes,No,Negative"
+    )
+    assert rows_of(content, columns={"present": "Outcome"}) == {
+        "Flu": ("cough", "fever"),
+        "Measles": ("fever", "rash"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("Flu,fever\nCold,cough\nGout,pain", "--column diagnosis=1 --column symptoms=2", "header"),
+        ("Flu,1,0\nCold,0,1\nGout,1,1", "--column diagnosis=1", "header"),
+        (delimited(matrix(ROWS)), "--separator ;", "--separator has no effect"),
+        (delimited(matrix(ROWS)), "--column kind=1", "'kind' column has no effect"),
+        (delimited(listed(ROWS)), "--separator comma", "--separator takes characters"),
+        (workbook(listed(ROWS)), "--encoding cp1252", "--encoding has no effect"),
+    ],
+    ids=range(6),
+)
+def test_options_that_cannot_settle_a_file_are_refused(cli, content, options, message):
+    assert message in cli.error("data", "check", save("t.csv", content), *options.split(), status=2)
 
 
 def test_column_settles_what_is_ambiguous(cli):
@@ -534,7 +627,7 @@ def test_encoding_names_any_other_code_page(cli):
     assert "Ménière" in rows_of(
         "Disease,Sign\rMénière,a\rZ,b".encode("mac-roman"), encoding="mac-roman"
     )
-    assert "is not utf-8 text" in cli.error("data", "check", "t.csv", "--encoding", "utf-8")
+    assert "is not UTF-8 text" in cli.error("data", "check", "t.csv", "--encoding", "utf-8")
     assert "Unknown encoding" in cli.error("data", "check", "t.csv", "--encoding", "hex")
 
 
@@ -547,12 +640,13 @@ def test_limits(cli):
     assert "100 MB unpacked" in cli.error("data", "check", "big.xlsx")
     save("rows.csv", "Disease,Symptoms\n" + "a,b\n" * 1_000_001)
     assert "1,000,000 rows" in cli.error("data", "check", "rows.csv")
-    with zipfile.ZipFile("rows.xlsx", "w") as book:
-        book.writestr("xl/worksheets/sheet1.xml", "<row><c><v>1</v></c></row>" * 1_000_002)
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["A1000002"] = "a"
+    book.save("rows.xlsx")
     assert "1,000,000 rows" in cli.error("data", "check", "rows.xlsx")
     for length in (100_001, 200_000):
         save("cell.csv", f"Disease,Symptoms\nA,a\nB,{'b' * length}")
-        assert "line 3: a cell is over the limit" in cli.error("data", "check", "cell.csv")
+        assert "line 3: a cell has over" in cli.error("data", "check", "cell.csv")
     assert len(rows_of(f"Disease,Symptoms\nA,a\nB,{'(' * 100_000}")["B"][0]) == 100_000
 
 
@@ -561,7 +655,7 @@ def test_check_shows_the_reading_the_lookalikes_and_the_skipped_tasks(cli):
         "t.csv", "Disease,Symptom_1,Symptom_2,ICD\nA,itch,rash,L1\nB,rash,itch,L2\nC,cough,fever,J1"
     )
     output = cli.ok("data", "check", "t.csv").stdout
-    for part in ("CSV, UTF-8", "ignored 'ICD'", "'A' = 'B'", "cough, fever", "(skipped)"):
+    for part in ("CSV, ", "ignored 'ICD'", "'A' = 'B'", "cough, fever", "(skipped)"):
         assert part in output
 
 
