@@ -307,7 +307,7 @@ def test_tasks_do_not_change_the_headline_and_the_title_says_how_it_is_averaged(
     wrong = LINE | {"task": "hard", "answer": "Ur"}
     write(*[LINE | {"task": "easy"}] * 18, wrong, wrong)
     (table,) = cli.tables("run", "--model", "first_row", *QA)
-    assert table["rows"][0]["all"]["score"] == pytest.approx(0.9)
+    assert table["rows"][0]["all"]["value"] == pytest.approx(0.9)
     assert "over questions" in table["title"]
 
 
