@@ -1,17 +1,21 @@
 """`tabqa-bench compare`."""
 
+from typing import Any
+
 import click
 
 from tabqa_bench.cli import options
 from tabqa_bench.cli.commands import Command
+from tabqa_bench.cli.finding import finder_of, finding_options
 from tabqa_bench.cli.output import print_report
+from tabqa_bench.contracts.errors import TabqaError
 
 LISTED = 10
 
 
 @click.command(cls=Command)
-@click.argument("a", metavar="RUN_A")
-@click.argument("b", metavar="RUN_B")
+@click.argument("a", metavar="A")
+@click.argument("b", metavar="B")
 @options.shown_perturbation_option
 @click.option(
     "--all",
@@ -19,19 +23,36 @@ LISTED = 10
     is_flag=True,
     help=f"List every question on which they differ, not the first {LISTED}. JSON always does.",
 )
+@click.option(
+    "--fail-if-worse",
+    is_flag=True,
+    help="Exit with status 1 if B is significantly worse than A, as a CI job needs.",
+)
+@finding_options
 @options.format_option("rich", "json", "md", "latex")
-def compare(a: str, b: str, perturb: str, everything: bool, output_format: str) -> None:
-    """Test whether two runs differ: B minus A, paired, on the questions that they share.
+def compare(
+    a: str,
+    b: str,
+    perturb: str,
+    everything: bool,
+    fail_if_worse: bool,
+    output_format: str,
+    **finding: Any,
+) -> None:
+    """Test whether two models differ: B minus A, paired, on the questions that they share.
 
-    A RUN is a run's folder, or the start of one's name in results or among the reference runs.
+    A and B are names that the leaderboard prints, or runs' folders, or the starts of their names.
 
     \b
     Examples:
       tabqa-bench compare random overlap
-      tabqa-bench compare mtm_biotabqa_split1 inmtm_biotabqa_split1 --format json
+      tabqa-bench compare Llama "Llama strategy=cot" --suite wtq --format json
+      tabqa-bench compare released candidate --fail-if-worse
     """
     from tabqa_leaderboards.analysis import comparison
-    from tabqa_leaderboards.analysis.sources import open_run
 
-    listed = None if everything else LISTED
-    print_report(comparison.compare(open_run(a), open_run(b), perturb, listed), output_format)
+    first, second = finder_of(finding).pair(a, b)
+    report, test = comparison.compare(first, second, perturb, None if everything else LISTED)
+    print_report(report, output_format)
+    if fail_if_worse and test.verdict == "worse":
+        raise TabqaError(f"B ({second.label}) is significantly worse than A ({first.label}).")

@@ -15,9 +15,23 @@ from tabqa_bench.messages import say
 @options.format_option()
 @click.option(
     "--by",
-    type=click.Choice(["model", "task", "perturbation"]),
+    type=click.Choice(["model", "suite", "task", "perturbation"]),
     default="model",
-    help="task has the shape of the paper's Table 3, and perturbation that of its Table 5.",
+    help="suite puts models down and suites across, with an overall rank. task has the shape of "
+    "the paper's Table 3, and perturbation that of its Table 5.",
+)
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="NAME",
+    help="Show only this row, by its printed name or a pattern such as 'Llama*'. Repeatable.",
+)
+@click.option(
+    "--columns",
+    multiple=True,
+    metavar="A,B,...",
+    help="Print one table of only these columns, named by their headings.",
 )
 @click.option("--suite", multiple=True, help="Show only this suite. Repeatable.")
 @click.option("--split", multiple=True, help="Show only this split. Repeatable.")
@@ -35,6 +49,8 @@ def leaderboard(
     folders: tuple[Path, ...],
     output_format: str,
     by: str,
+    models: tuple[str, ...],
+    columns: tuple[str, ...],
     metric: tuple[str, ...],
     paper: bool,
     no_reference: bool,
@@ -43,27 +59,31 @@ def leaderboard(
 ) -> None:
     """Rank the runs in each DIR (default: results), one table for each question set.
 
-    Models that a paired test cannot tell apart share a rank. The reference runs that ship with
-    tabqa-bench join the question sets that your runs have.
+    A rank is 1 plus the number of models that are significantly better. The reference runs that
+    ship with tabqa-bench join the question sets that your runs have.
 
     \b
     Examples:
       tabqa-bench leaderboard
+      tabqa-bench leaderboard --by suite
+      tabqa-bench leaderboard --model mtm --model inmtm --columns iid,cross --format latex
       tabqa-bench leaderboard results ../colleague/results --metric f1
       tabqa-bench leaderboard --by task --paper --split 1 --format latex
       tabqa-bench leaderboard --format html > leaderboard.html
     """
-    from tabqa_leaderboards.analysis import sources, views
+    from tabqa_leaderboards.analysis import lookup, sources, views
     from tabqa_leaderboards.paper.by_suite import BesideEachSuite
     from tabqa_leaderboards.paper.grid import in_grid
 
     boards = sources.gather(
         folders, not no_reference, dict(only), say, lambda run: not report or in_grid(run)
     )
+    boards = lookup.keep_models(boards, models)
     if report:
         write_paper_report([run for b in boards for row in b.rows for run in row.runs], report)
         return
-    tables = views.leaderboard(boards, by, metric, BesideEachSuite() if paper else None)
+    headings = [name.strip() for names in columns for name in names.split(",") if name.strip()]
+    tables = views.leaderboard(boards, by, metric, BesideEachSuite() if paper else None, headings)
     if output_format == "html":
         from tabqa_leaderboards.render.page import render
 

@@ -14,6 +14,8 @@ from tabqa_bench.results.reading import Run
 if TYPE_CHECKING:
     from tabqa_leaderboards.analysis.sheets import Report
 
+MOST_RUNS_NAMED = 3
+
 
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
@@ -61,15 +63,22 @@ def print_report(report: "Report", output_format: str) -> None:
 def print_runs(runs: Sequence[Run], output_format: str) -> None:
     """Say where new runs are, and print their table."""
     from tabqa_leaderboards.analysis.boards import boards_of
-    from tabqa_leaderboards.analysis.summary import summary
+    from tabqa_leaderboards.analysis.summary import summary, summary_by_board
 
-    for run in runs:
-        inside = run.path.is_relative_to(Path.cwd())
-        say(f"Wrote {run.path.relative_to(Path.cwd()) if inside else run.path}")
+    paths = [
+        r.path.relative_to(Path.cwd()) if r.path.is_relative_to(Path.cwd()) else r.path
+        for r in runs
+    ]
+    if len(paths) > MOST_RUNS_NAMED:
+        say(f"The {len(paths)} runs are in {paths[0].parent}.")
+    else:
+        for path in paths:
+            say(f"Wrote {path}")
     boards = boards_of(runs)
     for message in (message for board in boards for message in board.messages):
         say(message)
-    print_report(summary(boards), output_format)
+    is_for_programs = output_format in ("json", "csv")
+    print_report(summary_by_board(boards) if is_for_programs else summary(boards), output_format)
 
 
 def write_paper_report(runs: Sequence[Run], folder: Path) -> None:

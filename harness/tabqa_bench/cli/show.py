@@ -1,9 +1,12 @@
 """`tabqa-bench show`."""
 
+from typing import Any
+
 import click
 
 from tabqa_bench.cli import options
 from tabqa_bench.cli.commands import Command
+from tabqa_bench.cli.finding import finder_of, finding_options
 from tabqa_bench.cli.output import print_report, print_text
 
 
@@ -14,6 +17,7 @@ from tabqa_bench.cli.output import print_report, print_text
 @options.shown_perturbation_option
 @click.option("--task", multiple=True, metavar="NAME", help="Show only this task. Repeatable.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="With --wrong: the first N.")
+@finding_options
 @options.format_option("rich", "json")
 def show(
     run: str,
@@ -23,10 +27,11 @@ def show(
     task: tuple[str, ...],
     limit: int | None,
     output_format: str,
+    **finding: Any,
 ) -> None:
     """Show a run's scores by task, and where its errors fall.
 
-    RUN is a run's folder, or the start of one's name in results or among the reference runs.
+    RUN is a name that the leaderboard prints, or a run's folder, or the start of one's name.
 
     \b
     Examples:
@@ -40,16 +45,16 @@ def show(
         raise click.UsageError("--question names one question; leave out --wrong and --task.")
     from tabqa_leaderboards.analysis import questions, slices
     from tabqa_leaderboards.analysis.sheets import Report
-    from tabqa_leaderboards.analysis.sources import open_run
     from tabqa_leaderboards.render.answers import answer_texts
 
+    stored = finder_of(finding).run(run, perturb)
     if not (wrong or question):
-        print_report(slices.show(open_run(run), perturb, task), output_format)
+        print_report(slices.show(stored, perturb, task), output_format)
         return
     if question:
-        name, found = "question", questions.one_answer(open_run(run), perturb, question)
+        name, found = "question", questions.one_answer(stored, perturb, question)
     else:
-        name, found = "wrong", questions.wrong_answers(open_run(run), perturb, task, limit)
+        name, found = "wrong", questions.wrong_answers(stored, perturb, task, limit)
     if output_format == "rich":
         for text in answer_texts(found.answers, with_calls=bool(question)):
             print_text(text)

@@ -43,9 +43,8 @@ class Board:
         self._metric_versions: dict[str, str] = {}
         for run in newest_first:
             self._metric_versions = run.info.metric_fingerprints | self._metric_versions
-        rows = [self._row(same) for same in matching.by_model(runs)]
+        rows = [self.row_of(same) for same in matching.by_model(runs)]
         self.rows = _without_repeats([row for row in rows if row.seeds])
-        label_rows([self.rows])
 
     @property
     def has_groups(self) -> bool:
@@ -100,7 +99,7 @@ class Board:
             self.messages.append(f"{run.path} is damaged: its scores do not fit its question set.")
             return {}
 
-    def _row(self, runs: Sequence[Run]) -> ModelRow:
+    def row_of(self, runs: Sequence[Run]) -> ModelRow:
         """From one model's runs, the newest first."""
         current = matching.with_newest_weights(runs)
         paths = {run.path for run in current}

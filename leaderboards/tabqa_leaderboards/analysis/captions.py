@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tabqa_bench import CONSISTENCY, CONTROL, OBEDIENCE, Run, RunInfo, UsageError
-from tabqa_leaderboards.analysis import replies, robustness
 from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.matching import SCORE_AGAIN
 from tabqa_leaderboards.analysis.naming import (
@@ -32,6 +31,11 @@ ONE_TABLE = (
     "With one table, the intervals treat its questions as independent and say nothing about "
     "other tables."
 )
+CHANGES = "A change is the score under a perturbation less the same run's control."
+RANKS = (
+    "A model's rank is 1 plus the number that are significantly better (paired test, p < 0.05). "
+    "A range, such as 2–4, goes from that rank to the lowest place that the tests allow."
+)
 CONTRAST_FIGURES = {
     CONSISTENCY: "the share of contrast sets in which every answer is right.",
     OBEDIENCE: "the share of answers that are right for the prompt that was swapped in.",
@@ -43,11 +47,14 @@ def count(number: int, noun: str) -> str:
 
 
 def title(board: Board, subject: str = "") -> str:
-    info, questions = board.info, board.questions
+    return f"{subject or capitalised(metric_name(board.info))}: {board.name}, {size(board)}"
+
+
+def size(board: Board) -> str:
+    questions = board.questions
     return (
-        f"{subject or capitalised(metric_name(info))}: {board.name}, "
         f"{count(int(questions.asked.sum()), 'question')} on "
-        f"{count(questions.table_count, 'table')}{averaged(questions, info)}"
+        f"{count(questions.table_count, 'table')}{averaged(questions, board.info)}"
     )
 
 
@@ -75,11 +82,28 @@ def naming_columns(has_groups: bool) -> list[Column]:
     return [column(key, names=True) for key in keys]
 
 
+def ranking_columns() -> list[Column]:
+    return [column("rank", names=True, note=RANKS), column("model", names=True)]
+
+
 def model_cell(row: ModelRow) -> SheetCell:
     remarks = ["ref"] if row.reference else []
     if len(row.seeds) > 1:
         remarks.append(f"{len(row.seeds)} seeds")
     return SheetCell(row.label, row.label, ", ".join(remarks))
+
+
+def set_off_own(sheet: Sheet, are_reference: Sequence[bool]) -> None:
+    """Make the user's rows easy to find among reference rows; if there are none, say so once."""
+    if all(are_reference):
+        sheet.title += " (ref)"
+        for line in sheet.rows:
+            line["model"].detail = line["model"].detail.removeprefix("ref").removeprefix(", ")
+    elif any(are_reference):
+        for place, is_reference in enumerate(are_reference):
+            sheet.rows[place]["model"].bold = not is_reference
+            if place and is_reference != are_reference[place - 1]:
+                sheet.breaks.add(place)
 
 
 def fewer_seeds(row: ModelRow, perturbation: str) -> str:
@@ -133,36 +157,36 @@ def model_context(row: ModelRow) -> dict[str, Any]:
     return {key: cell.value for key, cell in identity(row).items()}
 
 
+def contrast_note(board: Board, metric: str) -> str:
+    return f"{metric}: {CONTRAST_FIGURES[metric]}" if metric in board.contrast_figures else ""
+
+
 def report(sheets: list[Sheet], boards: Sequence[Board], notes: Iterable[str] = ()) -> Report:
-    """The sheets, with the notes that they share."""
+    """The sheets, with the notes that apply to what they show."""
+    for sheet in sheets:
+        sheet.drop_empty_columns()
     rows = [row for board in boards for row in board.rows]
     single = [board.questions.table_count == 1 for board in boards]
-    headings = [each.heading for sheet in sheets for each in sheet.columns]
-    figures = {name for board in boards for name in board.contrast_figures}
-    figures &= {text for heading in headings for text in (heading.text, heading.detail)}
+    cells = [cell for sheet in sheets for cell in sheet.cells()]
+    figures = [cell for cell in cells if isinstance(cell.value, dict)]
+    has_changes = any("p_value" in cell.value for cell in figures)
     applies = {
-        INTERVALS: not all(single),
+        INTERVALS: not all(single) and any(cell.detail for cell in figures),
         ONE_TABLE: any(single),
         "A row of several seeds is their mean, and its interval includes their spread.": any(
             len(row.seeds) > 1 for row in rows
         ),
-        "A perturbation with fewer seeds is compared with the controls of those seeds alone.": any(
-            fewer_seeds(row, name) for row in rows for name in row.perturbations
+        CHANGES: has_changes,
+        "A perturbation with fewer seeds is compared with the controls of those seeds alone.": (
+            has_changes and any(fewer_seeds(r, name) for r in rows for name in r.perturbations)
         ),
-        "A question on which the model failed is an error, and counts as wrong.": any(
-            row.errors for row in rows
-        ),
-        **{f"{name}: {meaning}": name in figures for name, meaning in CONTRAST_FIGURES.items()},
         "ref: a reference run that ships with tabqa-bench.": any(row.reference for row in rows),
     }
     shared = [note for note, holds in applies.items() if holds]
-    names = {text for heading in headings for text in (heading.text, heading.detail)}
-    names |= {line["figure"].text for sheet in sheets for line in sheet.rows if "figure" in line}
-    if any(row.perturbations for row in rows):
-        shared += [f"{name}: {text}" for name, text in robustness.FIGURES.items() if name in names]
-    shared += replies.notes(each.key for sheet in sheets for each in sheet.columns)
-    infos = [row.info for row in rows]
-    return Report(sheets, [*shared, *notes, *legend(sheets), *cautions(infos)])
+    shared += [column.note for sheet in sheets for column in sheet.columns if column.note]
+    shared += [note for sheet in sheets for note in sheet.shared_notes]
+    every = [*shared, *notes, *legend(sheets), *cautions([row.info for row in rows])]
+    return Report(sheets, list(dict.fromkeys(every)))
 
 
 def check_perturbation(run: Run, name: str) -> None:

@@ -12,9 +12,10 @@ from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.formulas import Variance
 from tabqa_leaderboards.analysis.naming import grouped, source
 from tabqa_leaderboards.analysis.rows import ModelRow
+from tabqa_leaderboards.analysis.standings import standings
 from tabqa_leaderboards.analysis.statistics import (
     Design,
-    Estimate,
+    Evidence,
     Interval,
     Rank,
     Sample,
@@ -102,11 +103,16 @@ def _name(board: Board, counted: Sequence[Board]) -> str:
 def _ranked(columns: Sequence[SuiteColumn], rows: Sequence[OverallRow]) -> list[OverallRow]:
     if not rows:
         return []
+    if len(columns) == 1:
+        return [
+            OverallRow(row.label, row.reference, [row], interval, rank)
+            for row, interval, rank in standings(columns[0].board)
+        ]
     mean = _MeanOfSuites(columns)
-    estimates = [mean.estimate(row.present) for row in rows]
+    models = [mean.evidence(row.present) for row in rows]
     ranked = [
-        replace(row, score=score(estimate), rank=rank)
-        for row, estimate, rank in zip(rows, estimates, ranks(wins(estimates)), strict=True)
+        replace(row, score=score(evidence), rank=rank)
+        for row, evidence, rank in zip(rows, models, ranks(wins(models)), strict=True)
     ]
     return sorted(ranked, key=lambda row: (-row.score.value if row.score else 0, row.label))
 
@@ -132,7 +138,7 @@ class _MeanOfSuites:
             freedom = min(freedom, self._table_count - 1)
         self._design = Design(questions, freedom)
 
-    def estimate(self, rows: Sequence[ModelRow]) -> Estimate:
+    def evidence(self, rows: Sequence[ModelRow]) -> Evidence:
         """Suites that were run with the same seeds are averaged seed by seed."""
         samples = [row.sample(scope) for row, scope in zip(rows, self._scopes, strict=True)]
         parts = []
@@ -142,7 +148,7 @@ class _MeanOfSuites:
                 values += self._weights[at] * samples[at].values
                 residuals[:, self._places[at]] += self._weights[at] * samples[at].residuals
             parts.append(Sample.of_seeds(self._design, values, residuals, 0.0, False))
-        return Estimate(
+        return Evidence(
             self._design,
             round(sum(part.value for part in parts), 12),
             np.sum([part.by_table for part in parts], axis=0),

@@ -1,18 +1,15 @@
-"""The columns that only language models have: replies without an answer, and what replies cost."""
+"""The columns of questions that got no answer, and of what a language model's replies cost."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from tabqa_bench import UNANSWERED
 from tabqa_leaderboards.analysis.rows import RunScores
-from tabqa_leaderboards.analysis.sheets import Column, SheetCell, column, plain
+from tabqa_leaderboards.analysis.sheets import Column, SheetCell, plain
 
 _UNANSWERED_KEYS = {why: why.replace(" ", "_") for why in UNANSWERED}
-_HEADINGS = {key: why for why, key in _UNANSWERED_KEYS.items()} | {
-    "tokens_per_question": "tokens/q",
-    "median_seconds": "latency",
-    "dollars": "dollars",
-}
+_FAILURES = {"errors": "errors"} | {key: why for why, key in _UNANSWERED_KEYS.items()}
+_COSTS = {"tokens_per_question": "tokens/q", "median_seconds": "latency", "dollars": "dollars"}
 _NOTES = {
     "cut_off": "cut off: replies that reached the token limit, and count as wrong. "
     "Raise the limit with -M max_tokens=N.",
@@ -22,20 +19,23 @@ _NOTES = {
     "`show --wrong` prints them.",
     "gave_up": "gave up: questions on which the strategy ended with no answer, which count as "
     "wrong. `show --wrong` says why.",
-    "median_seconds": "Tokens (in and out), latency (the median question's) and dollars (for all "
-    "the questions) are those of one seed, without perturbations.",
+    "errors": "errors: questions on which the model failed, which count as wrong.",
+    "tokens_per_question": "tokens/q: a question's tokens, in and out, without perturbations.",
+    "median_seconds": "latency: the median question's, without perturbations.",
+    "dollars": "dollars: for all the questions of one seed, without perturbations.",
 }
 
 
-def unanswered_cells(seeds: Sequence[RunScores]) -> dict[str, SheetCell]:
-    """Added up, as errors are. A model that is known to have none gets no cells."""
+def failure_cells(seeds: Sequence[RunScores]) -> dict[str, SheetCell]:
+    """Errors and replies without an answer, added up. Only a language model has the latter."""
     tallies = [tally for scores in seeds for tally in scores.tallies.values()]
     counts = {
         key: sum(tally.unanswered.get(why, 0) for tally in tallies)
         for why, key in _UNANSWERED_KEYS.items()
     }
     if not (any(counts.values()) or any(scores.run.info.cost for scores in seeds)):
-        return {}
+        counts = {}
+    counts = {"errors": sum(tally.errors for tally in tallies)} | counts
     return {key: plain(count, ",") for key, count in counts.items()}
 
 
@@ -56,13 +56,11 @@ def cost_cells(seeds: Sequence[RunScores]) -> dict[str, SheetCell]:
 def columns(lines: Sequence[Mapping[str, SheetCell]]) -> list[Column]:
     """Those that any of the lines has a figure for, other than a count of 0."""
     shown = {key for line in lines for key, cell in line.items() if cell.text not in ("", "0")}
-    return [column(key, heading) for key, heading in _HEADINGS.items() if key in shown]
-
-
-def notes(keys: Iterable[str]) -> list[str]:
-    """For the columns with these keys."""
-    shown = set(keys)
-    return [note for key, note in _NOTES.items() if key in shown]
+    return [
+        Column(key, SheetCell(heading), optional=key in _COSTS, note=_NOTES.get(key, ""))
+        for key, heading in (_FAILURES | _COSTS).items()
+        if key in shown
+    ]
 
 
 def _latency(seconds: float) -> str:

@@ -30,6 +30,10 @@ def cells(row: ModelRow, perturbation: str) -> dict[str, SheetCell]:
     return found
 
 
+def note(figure: str) -> str:
+    return f"{figure}: {FIGURES[figure]}"
+
+
 def shown(found: Iterable[dict[str, SheetCell]]) -> list[str]:
     """The figures that any of these has."""
     names = {name for each in found for name in each}

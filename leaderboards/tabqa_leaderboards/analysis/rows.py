@@ -34,10 +34,6 @@ class RunScores:
     subset: "Subset | None" = None
     """If the perturbation left questions out. The sums are then in the subset's cells."""
 
-    @property
-    def errors(self) -> int:
-        return sum(tally.errors for tally in self.tallies.values())
-
     def sums_in(self, scope: Scope) -> Array:
         return self.pooled_sums.get(scope.group, self.sums)
 
@@ -90,17 +86,16 @@ class ModelRow:
     @cached_property
     def runs(self) -> list[Run]:
         """Those that its figures come from."""
-        used = (scores.run for seed in self.seeds.values() for scores in seed.values())
-        return list({run.path: run for run in used}.values())
+        return list({scores.run.path: scores.run for scores in self.all_scores}.values())
 
     @property
     def info(self) -> RunInfo:
         return self.runs[0].info
 
     @property
-    def errors(self) -> int:
-        """Over all seeds and perturbations."""
-        return sum(scores.errors for seed in self.seeds.values() for scores in seed.values())
+    def all_scores(self) -> list[RunScores]:
+        """Of every seed and perturbation."""
+        return [scores for seed in self.seeds.values() for scores in seed.values()]
 
     @cached_property
     def perturbations(self) -> list[str]:

@@ -45,6 +45,10 @@ class Column:
     """It says what a row is: aligned left, and repeated when a wide table is cut in parts."""
     extra: bool = False
     """If a wide table is cut in parts, the extra columns stay together."""
+    optional: bool = False
+    """A sheet that must stay `whole` may leave it out for lack of room."""
+    note: str = ""
+    """What it means. It is printed only if the column is."""
 
 
 @dataclass
@@ -60,6 +64,17 @@ class Sheet:
     """The rows that have a rule above them."""
     records: list[dict[str, SheetCell]] | None = None
     """The rows for JSON and CSV, if the shape that people read would be awkward there."""
+    shared_notes: list[str] = field(default_factory=list)
+    """Those that other sheets may have too, and which are printed once, after them all."""
+    whole: bool = False
+    """Whether it is to be one table, even where that makes it crowded."""
+
+    def drop_empty_columns(self) -> None:
+        self.columns = [
+            column
+            for column in self.columns
+            if any(column.key in row and row[column.key].text for row in self.rows)
+        ]
 
     def cells(self) -> Iterator[SheetCell]:
         return (row[key.key] for row in self.rows for key in self.columns if key.key in row)
@@ -79,12 +94,15 @@ class Report:
     """What JSON has in place of the sheets, if it has a shape of its own."""
 
 
-def column(key: str, heading: str | None = None, detail: str = "", names: bool = False) -> Column:
-    return Column(key, SheetCell(key if heading is None else heading, detail=detail), names)
+def column(
+    key: str, heading: str | None = None, detail: str = "", names: bool = False, note: str = ""
+) -> Column:
+    cell = SheetCell(key if heading is None else heading, detail=detail)
+    return Column(key, cell, names, note=note)
 
 
-def extra(key: str, heading: str, detail: str) -> Column:
-    return Column(key, SheetCell(heading, detail=detail), extra=True)
+def extra(key: str, heading: str, detail: str, note: str = "") -> Column:
+    return Column(key, SheetCell(heading, detail=detail), extra=True, optional=True, note=note)
 
 
 def plain(value: str | int | float | None, form: str = "") -> SheetCell:
@@ -107,11 +125,15 @@ def change_cell(test: Difference) -> SheetCell:
     half = _up(max(test.high - test.value, test.value - test.low))
     detail = f"±{half:.3f}"
     if round(abs(float(text)) + half, 3) > 1:  # an end was cut off at what is possible
-        detail = f"{-_up(-test.low):+.3f} to {_up(test.high):+.3f}"
+        detail = signed_range(test)
     cell = SheetCell(text, vars(test) | {"significant": test.verdict != "undecided"}, detail)
     if cell.value["significant"]:
         cell.mark, cell.bold = SIGNIFICANT, True
     return cell
+
+
+def signed_range(test: Difference) -> str:
+    return f"{0 - _up(-test.low):+.3f} to {_up(test.high):+.3f}"
 
 
 def rank_cell(rank: Rank) -> SheetCell:
@@ -123,6 +145,12 @@ def rank_cell(rank: Rank) -> SheetCell:
 def rank_cells(rank: Rank) -> dict[str, SheetCell]:
     """The cell that is printed, and the other end of its range for JSON and CSV."""
     return {"rank": rank_cell(rank), "worst_rank": SheetCell(value=rank.worst)}
+
+
+def embolden_best(cells: Sequence[SheetCell]) -> None:
+    best = max((cell.number or 0 for cell in cells), default=0)
+    for cell in cells:
+        cell.bold = len(cells) > 1 and cell.number == best
 
 
 def p_cell(p_value: float) -> SheetCell:

@@ -63,7 +63,7 @@ class Design(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Evidence:
     """One model's score, and all that its interval and its tests are made from."""
 
     design: Design
@@ -79,8 +79,8 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Sample(Estimate):
-    """An estimate that keeps its seeds apart."""
+class Sample(Evidence):
+    """Evidence that keeps its seeds apart."""
 
     values: Array
     """By seed."""
@@ -200,18 +200,18 @@ class Scope:
         )
 
 
-def score(estimate: Estimate) -> Interval:
+def score(evidence: Evidence) -> Interval:
     """Korn and Graubard's interval: the exact binomial one, at the effective sample size."""
-    design, value = estimate.design, _within(estimate.value, 0, 1)
-    tables = Variance(estimate.by_table @ estimate.by_table + estimate.unpaired, design.freedom)
-    half_width = formulas.margin(tables, estimate.between_seeds)
+    design, value = evidence.design, _within(evidence.value, 0, 1)
+    tables = Variance(evidence.by_table @ evidence.by_table + evidence.unpaired, design.freedom)
+    half_width = formulas.margin(tables, evidence.between_seeds)
     # The size if the questions were independent, which is also that of a score of 0 or 1.
     independent = Variance(0.25 / design.questions, design.freedom).margin()
     size = most = formulas.korn_graubard_size(0.5, independent, design.questions)
     if 0 < value < 1 and half_width > 1e-9:
         size = formulas.korn_graubard_size(value, half_width, design.questions)
     # Partial marks can truly vary less than right and wrong answers do.
-    low, high = formulas.clopper_pearson(value, min(size, most) if estimate.is_proportion else size)
+    low, high = formulas.clopper_pearson(value, min(size, most) if evidence.is_proportion else size)
     # However little they vary, no result rules out more than a perfect one does.
     perfect = (ALPHA / 2) ** (1 / most)
     return Interval(
@@ -225,7 +225,7 @@ def change(paired: Sample) -> Difference:
     return _tested(paired.value, variance, paired.design, paired.between_seeds)
 
 
-def difference(first: Estimate, second: Estimate) -> Difference:
+def difference(first: Evidence, second: Evidence) -> Difference:
     """The second less the first: paired by table, but the models' seeds are unrelated."""
     by_table = second.by_table - first.by_table
     variance = by_table @ by_table + first.unpaired + second.unpaired
@@ -233,16 +233,16 @@ def difference(first: Estimate, second: Estimate) -> Difference:
     return _tested(round(second.value - first.value, 12), variance, first.design, seeds)
 
 
-def wins(estimates: Sequence[Estimate]) -> Array:
+def wins(models: Sequence[Evidence]) -> Array:
     """Whether each row's model is significantly better than each column's, as in `difference`."""
-    residuals = np.array([each.by_table for each in estimates])
+    residuals = np.array([each.by_table for each in models])
     products = residuals @ residuals.T
-    own = products.diagonal() + [each.unpaired for each in estimates]
+    own = products.diagonal() + [each.unpaired for each in models]
     variance = np.maximum(own[:, None] + own - 2 * products, 0)
-    size, freedom = np.array([each.between_seeds for each in estimates]).T
+    size, freedom = np.array([each.between_seeds for each in models]).T
     seeds = formulas.welch([Variance(size[:, None], freedom[:, None]), Variance(size, freedom)])
-    values = np.array([each.value for each in estimates])
-    tables = _paired(variance, estimates[0].design)
+    values = np.array([each.value for each in models])
+    tables = _paired(variance, models[0].design)
     return np.asarray(values[:, None] - values > formulas.margin(tables, seeds))
 
 

@@ -1,13 +1,14 @@
-"""The three shapes of a leaderboard: by model, by task and by perturbation."""
+"""The shapes of a leaderboard: by model, by suite, by task and by perturbation."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Protocol
 
 from tabqa_bench import ALL, CONSISTENCY, CONTROL, OBEDIENCE, TabqaError, UsageError, unknown_name
-from tabqa_leaderboards.analysis import captions, replies, robustness
+from tabqa_leaderboards.analysis import by_suite, captions, replies, robustness
 from tabqa_leaderboards.analysis.boards import Board
+from tabqa_leaderboards.analysis.columns import with_columns
 from tabqa_leaderboards.analysis.naming import in_usual_order, metric_name
+from tabqa_leaderboards.analysis.overall import overall
 from tabqa_leaderboards.analysis.rows import ModelRow
 from tabqa_leaderboards.analysis.sheets import (
     Column,
@@ -15,6 +16,7 @@ from tabqa_leaderboards.analysis.sheets import (
     Sheet,
     SheetCell,
     column,
+    embolden_best,
     extra,
     plain,
     rank_cells,
@@ -22,11 +24,7 @@ from tabqa_leaderboards.analysis.sheets import (
 )
 from tabqa_leaderboards.analysis.standings import Standing, best_first, standings
 
-RANKS = (
-    "Ranked by the mean of all {}. Models that a paired test cannot tell apart (Holm, 5%) "
-    "share a rank."
-)
-CHANGES = "A change is the score under a perturbation less the same run's control."
+SHAPES = ("model", "suite", "task", "perturbation")
 MOST_IN_FULL = 3
 """With more perturbations, a table by model leaves some figures to `--by perturbation`."""
 
@@ -41,9 +39,15 @@ class Additions(Protocol):
 
 
 def leaderboard(
-    boards: Sequence[Board], by: str, metrics: Sequence[str], beside: Additions | None
+    boards: Sequence[Board],
+    by: str,
+    metrics: Sequence[str],
+    beside: Additions | None,
+    columns: Sequence[str] = (),
 ) -> Report:
-    """The sheets of all boards in one shape."""
+    """The sheets of all boards in one shape, with all their columns or only those named."""
+    if by not in SHAPES:
+        raise unknown_name("shape of table", by, SHAPES)
     if not boards:
         raise TabqaError(
             "There are no runs to rank. Make one with: tabqa-bench run --model overlap"
@@ -53,25 +57,23 @@ def leaderboard(
         raise unknown_name("metric", name, known)
     if metrics and by != "model":
         raise UsageError("--metric adds columns to the table by model; leave out --by.")
-    sheets = []
-    for board in boards:
-        if by == "model":
-            sheets.append(by_model(board, metrics, beside))
-        elif by == "task":
-            sheets.append(by_task(board, beside))
-        else:
-            perturbed = (row for row in best_first(board) if row.perturbations)
-            sheets += [by_perturbation(board, row, beside) for row in perturbed]
+    if by == "suite":
+        if beside:
+            raise UsageError("--paper adds to the table of each suite; leave out --by suite.")
+        ranking = overall(boards)
+        sheets, boards = [by_suite.sheet(ranking)], [each.board for each in ranking.columns]
+    elif by == "model":
+        sheets = [by_model(board, metrics, beside) for board in boards]
+    elif by == "task":
+        sheets = [by_task(board, beside) for board in boards]
+    else:
+        rows = [(board, row) for board in boards for row in best_first(board) if row.perturbations]
+        sheets = [by_perturbation(board, row, beside) for board, row in rows]
     if not sheets:
         raise UsageError("None of these runs has a perturbation. Add one with: run --perturb NAME")
-    notes = []
-    if by == "model":
-        notes.append(RANKS.format(" or ".join(dict.fromkeys(b.info.average for b in boards))))
-    if by != "task" and any(row.perturbations for board in boards for row in board.rows):
-        notes.append(CHANGES)
-    if beside:
-        notes += beside.notes(boards)
-    return captions.report(sheets, boards, notes)
+    if columns:
+        sheets = with_columns(sheets, columns)
+    return captions.report(sheets, boards, beside.notes(boards) if beside else ())
 
 
 def by_model(board: Board, metrics: Sequence[str], beside: Additions | None) -> Sheet:
@@ -81,48 +83,28 @@ def by_model(board: Board, metrics: Sequence[str], beside: Additions | None) -> 
         metrics = list(dict.fromkeys([CONSISTENCY, *metrics]))
     lines = [_model_line(board, standing, metrics) for standing in ranked]
     names = in_usual_order({name for row in rows for name in row.perturbations})
-    figures = (
-        ["change", *robustness.FIGURES] if len(names) <= MOST_IN_FULL else ["change", "paired"]
-    )
+    figures = robustness.FIGURES if len(names) <= MOST_IN_FULL else ["paired"]
     columns = [
-        column("rank", names=True),
-        column("model", names=True),
+        *captions.ranking_columns(),
         *map(column, board.scopes if len(board.groups) > 1 else board.groups),
-        column("errors"),
         *replies.columns(lines),
         column("train_seconds", "train"),
         column("questions_per_second", "q/s"),
-        *(extra(f"{group}_{name}", name, group) for name in metrics for group in board.groups),
-        *(
-            extra(f"{figure}_{name}", name, figure)
-            for name in names
-            for figure in figures
-            if any(f"{figure}_{name}" in line for line in lines)
-        ),
-        *(
-            extra(f"{OBEDIENCE}_{name}", name, OBEDIENCE)
-            for name in names
-            if any(f"{OBEDIENCE}_{name}" in line for line in lines)
-        ),
     ]
+    for name in metrics:
+        note = captions.contrast_note(board, name)
+        columns += [extra(f"{group}_{name}", name, group, note) for group in board.groups]
+    for name in names:
+        columns.append(extra(f"change_{name}", name, "change"))
+        columns += [extra(f"{each}_{name}", name, each, robustness.note(each)) for each in figures]
+    note = captions.contrast_note(board, OBEDIENCE)
+    columns += [extra(f"{OBEDIENCE}_{name}", name, OBEDIENCE, note) for name in names]
     sheet = Sheet(captions.title(board), columns, lines, captions.context(board))
-    _set_off_own(sheet, rows)
+    sheet.drop_empty_columns()
+    captions.set_off_own(sheet, [row.reference for row in rows])
     if beside:
         beside.by_model(sheet, board)
     return sheet
-
-
-def _set_off_own(sheet: Sheet, rows: Sequence[ModelRow]) -> None:
-    """Make the user's rows easy to find among reference rows; if there are none, say so once."""
-    if all(row.reference for row in rows):
-        sheet.title += " (ref)"
-        for line, row in zip(sheet.rows, rows, strict=True):
-            line["model"] = captions.model_cell(replace(row, reference=False))
-    elif any(row.reference for row in rows):
-        for place, row in enumerate(rows):
-            sheet.rows[place]["model"].bold = not row.reference
-            if place and row.reference != rows[place - 1].reference:
-                sheet.breaks.add(place)
 
 
 def _model_line(board: Board, standing: Standing, metrics: Sequence[str]) -> dict[str, SheetCell]:
@@ -144,12 +126,9 @@ def _model_line(board: Board, standing: Standing, metrics: Sequence[str]) -> dic
     infos = [scores.run.info for scores in row.under()]
     seconds = _mean(info.train_seconds for info in infos)
     speed = _mean(info.questions_per_second for info in infos)
-    line |= replies.unanswered_cells(
-        [each for seed in row.seeds.values() for each in seed.values()]
-    )
+    line |= replies.failure_cells(row.all_scores)
     line |= replies.cost_cells(row.under())
     return line | {
-        "errors": plain(row.errors, ","),
         "train_seconds": SheetCell(_duration(seconds), seconds),
         "questions_per_second": SheetCell(_rate(speed), speed),
         "hardware": SheetCell(
@@ -169,12 +148,6 @@ def task_scores(board: Board, rows: Sequence[ModelRow]) -> list[list[SheetCell]]
         [captions.score_of(row, scope, interval=interval) for row in rows]
         for scope, interval in parts
     ]
-
-
-def embolden_best(cells: Sequence[SheetCell]) -> None:
-    best = max((cell.number or 0 for cell in cells), default=0)
-    for cell in cells:
-        cell.bold = len(cells) > 1 and cell.number == best
 
 
 def by_task(board: Board, beside: Additions | None) -> Sheet:
@@ -234,6 +207,7 @@ def by_perturbation(board: Board, row: ModelRow, beside: Additions | None) -> Sh
     for figure in robustness.shown(held.values()):
         cells = {name: each[figure] for name, each in held.items() if figure in each}
         add(plain(figure), ALL, figure, cells)
+        sheet.shared_notes.append(robustness.note(figure))
     if beside:
         beside.by_perturbation(sheet, board, row)
     return sheet

@@ -7,9 +7,17 @@ from typing import NamedTuple
 from tabqa_bench import Run
 from tabqa_leaderboards.analysis import captions
 from tabqa_leaderboards.analysis.naming import natural, source
-from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell, column, plain, score_cell
+from tabqa_leaderboards.analysis.sheets import (
+    Report,
+    Sheet,
+    SheetCell,
+    column,
+    embolden_best,
+    plain,
+    score_cell,
+)
 from tabqa_leaderboards.analysis.statistics import score
-from tabqa_leaderboards.analysis.views import CHANGES, by_perturbation, embolden_best
+from tabqa_leaderboards.analysis.views import by_perturbation
 from tabqa_leaderboards.paper import figures, published
 from tabqa_leaderboards.paper.beside import BesideThePaper
 from tabqa_leaderboards.paper.findings import verdicts
@@ -60,7 +68,7 @@ def _tables(grid: PaperGrid) -> dict[str, Report]:
     tables = {"table3": (table3, [MEANS, *examples]), "table4": (table4, examples)}
     if "1" in grid.boards and grid.rows["1", "inmtm"].perturbations:
         table5 = by_perturbation(grid.boards["1"], grid.rows["1", "inmtm"], BesideThePaper())
-        tables["table5"] = table5, [CHANGES, *credit]
+        tables["table5"] = table5, credit
     tables["means"] = _means(grid, paper), credit
     boards = list(grid.boards.values())
     return {

@@ -4,11 +4,11 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tabqa_bench import printable
-from tabqa_leaderboards.analysis.sheets import Report, SheetCell
+from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell
 from tabqa_leaderboards.render.latex import as_latex
 from tabqa_leaderboards.render.layout import Part, unfolded_parts
 
@@ -35,12 +35,20 @@ def as_json(report: Report) -> str:
 
 def as_csv(report: Report) -> str:
     """All sheets as one table, with each sheet's context in the first columns."""
-    rows = [dict(_flat(sheet.context | row)) for sheet in report.sheets for row in sheet.data()]
+    rows = [
+        {_inert(key): _inert(v) if isinstance(v, str) else v for key, v in row.items()}
+        for row in flat_rows(report.sheets)
+    ]
     file = io.StringIO()
     keys = dict.fromkeys(key for row in rows for key in row)
     writer = csv.writer(file, lineterminator="\n")
     writer.writerows([keys, *([row.get(key) for key in keys] for row in rows)])
     return file.getvalue()
+
+
+def flat_rows(sheets: Sequence[Sheet]) -> list[dict[str, Any]]:
+    """The rows of all sheets, with one number or text for each key, and their sheet's context."""
+    return [dict(_flat(sheet.context | row)) for sheet in sheets for row in sheet.data()]
 
 
 def _flat(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -49,8 +57,7 @@ def _flat(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
         if isinstance(value, dict):
             yield from _flat(value, name)
         else:
-            value = "; ".join(map(str, value)) if isinstance(value, list) else value
-            yield _inert(name), _inert(value) if isinstance(value, str) else value
+            yield name, "; ".join(map(str, value)) if isinstance(value, list) else value
 
 
 def _inert(text: str) -> str:

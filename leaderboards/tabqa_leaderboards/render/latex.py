@@ -1,4 +1,4 @@
-"""Reports as LaTeX tables, which need the booktabs package and no other."""
+"""Reports as LaTeX tables, which need booktabs, and graphicx only if one has to be shrunk."""
 
 import re
 import unicodedata
@@ -6,11 +6,19 @@ from collections.abc import Iterator
 
 from tabqa_bench import printable
 from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell
-from tabqa_leaderboards.render.layout import NARROWEST_NAME, Part, parts
+from tabqa_leaderboards.render.layout import (
+    NARROWEST_NAME,
+    Part,
+    fitted,
+    one_part,
+    parts,
+    span,
+    width_of,
+)
 
-# About as many characters and lines as fit a page of an `article` in footnote size, with notes.
-WIDTH = 82
-HEIGHT = 44
+# About as many characters and lines as fit a page of an `article` in footnote size.
+WIDTH = 78
+HEIGHT = 54
 
 _COMMANDS = (
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -35,21 +43,28 @@ _LETTERS = frozenset("ßæÆøØœŒłŁ‘’“”–—…°×µ")
 
 
 def as_latex(report: Report) -> str:
-    lines = [r"% Needs \usepackage{booktabs}"]
+    report, packages, lines = fitted(report, WIDTH), "booktabs", []
     for sheet in report.sheets:
         floats: list[list[str]] = [[]]
-        for part in parts(sheet, WIDTH):
-            for tabular in _tabulars(sheet, part):
-                if floats[-1] and len(floats[-1]) + len(tabular) > HEIGHT:
+        notes = " ".join(map(escape, [*sheet.notes, *report.notes])).replace("dagger$ ", "dagger$~")
+        # The caption's letters and lines are larger than the table's.
+        height = max(HEIGHT - (len(notes) + 2 * len(sheet.title)) // WIDTH, HEIGHT // 4)
+        for part in [one_part(sheet, sheet.columns, WIDTH)] if sheet.whole else parts(sheet, WIDTH):
+            for tabular in _tabulars(sheet, part, height):
+                if sheet.whole and span(part.widths) > WIDTH:
+                    packages = "booktabs,graphicx"
+                    tabular[0] = rf"\resizebox{{\linewidth}}{{!}}{{{tabular[0]}"
+                    tabular[-1] += "}"
+                tabular[-1] += r"\par\medskip"
+                if floats[-1] and len(floats[-1]) + len(tabular) > height:
                     floats.append([])
                 floats[-1] += tabular
-        notes = " ".join(map(escape, [*sheet.notes, *report.notes])).replace("dagger$ ", "dagger$~")
         floats[-1].append(rf"\parbox{{\linewidth}}{{\raggedright {notes}}}")
         for number, body in enumerate(floats):
             title = escape(f"{sheet.title} (continued)" if number else sheet.title)
             lines += [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{title}}}\smallskip"]
             lines += [r"\footnotesize\setlength{\tabcolsep}{3.5pt}", *body, r"\end{table}"]
-    return "\n".join(lines) + "\n"
+    return "\n".join([rf"% Needs \usepackage{{{packages}}}", *lines]) + "\n"
 
 
 def escape(text: str) -> str:
@@ -68,24 +83,29 @@ def _character(character: str) -> str:
     return f"{{[}}U+{ord(character):04X}{{]}}"
 
 
-def _tabulars(sheet: Sheet, part: Part) -> Iterator[list[str]]:
+def _tabulars(sheet: Sheet, part: Part, height: int) -> Iterator[list[str]]:
     """The part's lines, in as many pieces as it takes for none to run off the page."""
     kinds = "".join(
-        rf"p{{{width / 2}em}}" if column.names and width >= NARROWEST_NAME else "l"
-        for column, width in zip(part.columns, part.widths, strict=True)
+        rf"p{{{width / 2}em}}" if _is_folded(part, at) else "l"
+        for at, width in enumerate(part.widths)
     )
     head = [rf"\begin{{tabular}}{{{kinds}}}", r"\toprule"]
     head += [*_row([column.heading for column in part.columns], stacked=True), r"\midrule"]
-    foot = [r"\bottomrule", r"\end{tabular}\par\medskip"]
+    foot = [r"\bottomrule", r"\end{tabular}"]
     body: list[str] = []
     for place, cells in part.rows.items():
-        if len(head) + len(body) >= HEIGHT:
+        if len(head) + len(body) >= height:
             yield head + body + foot
             body = []
         if body and place in sheet.breaks:
             body.append(r"\midrule")
         body += _row(cells, part.stacked)
     yield head + body + foot
+
+
+def _is_folded(part: Part, at: int) -> bool:
+    cells = [part.columns[at].heading, *(row[at] for row in part.rows.values())]
+    return any(width_of(cell, stacked=True) > part.widths[at] for cell in cells)
 
 
 def _row(cells: list[SheetCell], stacked: bool) -> list[str]:

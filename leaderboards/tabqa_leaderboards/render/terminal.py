@@ -14,7 +14,7 @@ from rich.text import Text
 
 from tabqa_bench import Message, printable
 from tabqa_leaderboards.analysis.sheets import Report, Sheet, SheetCell
-from tabqa_leaderboards.render.layout import GAP, Part, parts, span
+from tabqa_leaderboards.render.layout import GAP, Part, fitted, names_models, parts, span
 
 _BOLD, _DIM = Style(bold=True), Style(dim=True)
 
@@ -22,10 +22,12 @@ _BOLD, _DIM = Style(bold=True), Style(dim=True)
 def report_text(report: Report) -> str:
     """Styled for stdout, at the width of the terminal, or at 80 columns without one."""
     console = Console()
+    # A model's name can stand on a line of its own here, so its column may be as narrow as any.
+    report = fitted(report, console.width, narrowest=0)
     with console.capture() as captured:
         for sheet in report.sheets:
             console.print(Text(printable(sheet.title), "bold"))
-            for part in parts(sheet, console.width):
+            for part in parts(sheet, console.width, narrowest=0):
                 console.print(Segments(_lines(console, sheet, part)), crop=False)
             for note in sheet.notes:
                 console.print(Text(printable(note)))
@@ -57,7 +59,8 @@ def _lines(console: Console, sheet: Sheet, part: Part) -> Iterator[Segment]:
         if count == 0 or (place in sheet.breaks and place - 1 in part.rows):
             yield from rule
         if (at := _overlong(part, cells)) is not None:
-            name, widths = cells[at], [*part.widths[:at], span(part.widths[at:])]
+            name, start = cells[at], part.widths[:at]
+            widths = [*start, max(console.width - span([*start, 0]), 1)]
             yield from _row(console, [*cells[:at], replace(name, detail="")], widths, True)
             cells = [*[SheetCell()] * at, SheetCell(detail=name.detail), *cells[at + 1 :]]
         yield from _row(console, cells, part.widths, part.stacked)
@@ -66,9 +69,9 @@ def _lines(console: Console, sheet: Sheet, part: Part) -> Iterator[Segment]:
 
 def _overlong(part: Part, cells: list[SheetCell]) -> int | None:
     """The place of a name that is better on a line above its figures than folded beside them."""
-    at = sum(column.names for column in part.columns) - 1
-    if 0 <= at < len(cells) - 1 and cell_len(printable(cells[at].text)) > part.widths[at]:
-        return at
+    for at, column in enumerate(part.columns):
+        if names_models(column) and cell_len(printable(cells[at].text)) > part.widths[at]:
+            return at
     return None
 
 

@@ -46,8 +46,8 @@ def test_a_reference_runs_scores_give_the_same_test_as_its_predictions(cli, monk
     assert "limit 5 in A" in refusal and "scores only" in refusal
     assert "Did you mean 'ours'" in cli.error("compare", "mine", "oars", status=2)
     assert compared(cli, "mi", "ou") == bare
-    make_run(Path("results/mini"), chance(0.7))
-    assert "Choose from: mine, mini." in cli.error("compare", "mi", "ours", status=2)
+    make_run(Path("results/mini"), chance(0.7), tables=12)
+    assert "'mine' (mine); 'mini' (mini)." in cli.error("compare", "mi", "ours", status=2)
 
 
 def test_real_runs_with_different_limits_are_compared_on_what_they_share(cli):
