@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tabqa_bench import CONTROL, Run, UsageError, find_runs, read_run, unknown_name
-from tabqa_leaderboards.analysis import captions, sources
+from tabqa_leaderboards.analysis import captions, naming, sources
 from tabqa_leaderboards.analysis.boards import Board, boards_of
 from tabqa_leaderboards.analysis.labels import row_traits
 from tabqa_leaderboards.analysis.matching import newest_first, questions_key, scoring_key
@@ -52,8 +52,8 @@ def printed_names(runs: Sequence[Run]) -> dict[Path, str]:
     def model(run: Run) -> tuple[object, ...]:
         return questions_key(run), run.info.family_fingerprint
 
-    rows = [row for board in boards_of(runs) for row in board.rows]
-    by_model = {model(run): row.label for row in rows for run in row.runs}
+    rows = _rows_of([*runs, *sources.beside(runs, sources.reference_runs())])
+    by_model = {model(run): row.label for row in rows if not row.reference for run in row.runs}
     by_path = {run.path: row.label for row in rows for run in row.runs}
     return {
         run.path: by_path.get(run.path) or by_model.get(model(run)) or label_of(run.info)
@@ -117,11 +117,10 @@ class Finder:
     def entries(self, name: Named) -> list[Entry]:
         """By a run's folder, by a name that the leaderboard prints, or by a folder's start."""
         if not isinstance(name, str):
-            boards = boards_of(filter(self._is_wanted, name))
-            if not (rows := [row for board in boards for row in board.rows]):
+            if not (rows := _rows_of(list(filter(self._is_wanted, name)))):
                 raise UsageError("There is no run of that kind to compare.")
             return [Entry(label_of(row.info), row.runs) for row in rows]
-        places = [*(self.folders or [sources.DEFAULT_FOLDER]), sources.REFERENCE]
+        places = [*(self.folders or [sources.DEFAULT_FOLDER]), naming.REFERENCE]
         for path in (Path(name), *(place / name for place in places)):
             if path.joinpath("run.json").exists():
                 return [Entry.of_run(read_run(path))]
@@ -149,12 +148,7 @@ class Finder:
         """The user's, the reference rows that are printed beside them, and all reference rows."""
         own = list(filter(self._is_wanted, find_runs(self.folders or [sources.DEFAULT_FOLDER])[0]))
         shipped = list(filter(self._is_wanted, sources.reference_runs()))
-        sets = set(map(questions_key, own))
-        beside = [run for run in shipped if questions_key(run) in sets]
-        printed, every = (
-            [row for board in boards_of(runs) for row in board.rows]
-            for runs in (own + beside, shipped)
-        )
+        printed, every = _rows_of(own + sources.beside(own, shipped)), _rows_of(shipped)
         return [r for r in printed if not r.reference], [r for r in printed if r.reference], every
 
     def _in_folders(self, paths: Sequence[Path]) -> list[Entry]:
@@ -167,6 +161,10 @@ class Finder:
             lambda run: re.sub(r"(_[0-9a-f]{8})-\d+$", r"\1", run.path.name),
         )
         return [Entry.of_run(newest_first(same)[0]) for same in reruns.values()]
+
+
+def _rows_of(runs: Sequence[Run]) -> list[ModelRow]:
+    return [row for board in boards_of(runs) for row in board.rows]
 
 
 def _as_printed(row: ModelRow) -> list[str]:

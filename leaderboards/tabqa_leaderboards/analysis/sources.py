@@ -32,8 +32,7 @@ def gather(
     runs = list(filter(relevant, runs))
     shipped = list(filter(relevant, reference_runs())) if reference else []
     if sources or any(is_wanted(run, only) for run in runs):
-        sets = set(map(questions_key, runs))
-        shipped = [run for run in shipped if questions_key(run) in sets]
+        shipped = beside(runs, shipped)
     elif shipped:
         say(f"Nothing in {DEFAULT_FOLDER} matches, so only reference runs are shown.")
     boards = boards_of(_chosen([*runs, *shipped], only))
@@ -41,6 +40,12 @@ def gather(
         for message in board.messages:
             say(message)
     return [board for board in boards if board.rows]
+
+
+def beside(own: Sequence[Run], shipped: Sequence[Run]) -> list[Run]:
+    """The reference runs that join the user's, because they were asked the same questions."""
+    sets = set(map(questions_key, own))
+    return [run for run in shipped if questions_key(run) in sets]
 
 
 def _chosen(runs: list[Run], only: Mapping[str, Sequence[str]]) -> list[Run]:

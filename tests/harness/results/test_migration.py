@@ -58,7 +58,7 @@ def test_format_1_is_ranked_with_todays_runs_once_it_is_scored_again(cli):
 
 def test_format_1_says_what_a_model_was_trained_on(cli):
     (table,) = cli.tables("leaderboard", STORED / "format-1/qa_trained")
-    assert table["rows"][0]["model"] == "tfidf (quick) trained on biotabqa, split 1"
+    assert table["rows"][0]["model"] == "tfidf trained on biotabqa, split 1"
 
 
 def test_a_fractional_metric_of_format_1_shows_its_mean(cli):

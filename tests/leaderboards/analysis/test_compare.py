@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from made_runs import chance, make_run
-from tabqa_leaderboards.analysis import sources
+from tabqa_leaderboards.analysis import naming, sources
 
 
 def compared(cli, *args):
@@ -33,7 +33,8 @@ def test_a_run_equals_itself(cli):
 
 
 def test_a_reference_runs_scores_give_the_same_test_as_its_predictions(cli, monkeypatch):
-    monkeypatch.setattr(sources, "REFERENCE", Path("reference"))
+    for module in (naming, sources):
+        monkeypatch.setattr(module, "REFERENCE", Path("reference").absolute())
     make_run(Path("results/mine"), chance(0.7, "a"), tables=12)
     make_run(Path("whole"), chance(0.75, "b"), tables=12)
     make_run(Path("reference/ours"), chance(0.75, "b"), tables=12, predictions=False)
