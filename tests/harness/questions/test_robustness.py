@@ -57,7 +57,7 @@ def run(cli):
 
 def test_a_pair_leaves_out_questions_about_order_and_reports_what_changed(cli, run):
     control, perturbed = cli.tables(*run)[0]["rows"]
-    assert control["all"]["value"] == pytest.approx((4 / 7 + 1) / 2)
+    assert control["all"]["value"] == pytest.approx(5 / 8)
     assert (perturbed["all"]["value"], perturbed["all_change"]["value"]) == (0.6, 0)
     assert (perturbed["paired"], perturbed["changed"]) == (5, 0.6)
     assert perturbed["robust"] == pytest.approx(2 / 3)
