@@ -13,6 +13,7 @@ from tabqa_bench.cli.leaderboard import leaderboard
 from tabqa_bench.cli.listing import listing
 from tabqa_bench.cli.reproduce import reproduce
 from tabqa_bench.cli.run import run
+from tabqa_bench.cli.runs import runs
 from tabqa_bench.cli.score import score
 from tabqa_bench.cli.show import show
 from tabqa_bench.version import VERSION
@@ -20,7 +21,7 @@ from tabqa_bench.version import VERSION
 
 @click.group(
     cls=MainGroup,
-    commands=[run, leaderboard, compare, show, reproduce, score, data, listing, cache],
+    commands=[run, leaderboard, compare, show, runs, reproduce, score, data, listing, cache],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(VERSION, prog_name="tabqa-bench")

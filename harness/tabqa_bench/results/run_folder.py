@@ -65,6 +65,20 @@ def amend_run(run: Run, **changes: Any) -> Run:
     return replace(run, info=replace(run.info, **changes))
 
 
+def delete_run(run: Run) -> bool:
+    """Delete the files that we wrote, and then the folder. False if it holds others, and stays."""
+    if run.path.is_symlink():
+        run.path.unlink()  # the run itself may be somebody else's
+        return True
+    # run.json first, so that what an interruption leaves is not taken for a run.
+    for name in (INFO_FILE, SCORES_FILE, PREDICTIONS_FILE, TABLES_FILE):
+        (run.path / name).unlink(missing_ok=True)
+    if any(run.path.iterdir()):
+        return False
+    run.path.resolve().rmdir()
+    return True
+
+
 class RunDraft:
     """A run that is being written."""
 

@@ -1,0 +1,80 @@
+"""Which runs `tabqa-bench runs` acts on. Since it may delete them, no name is ever guessed at."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tabqa_bench.cli.finding import finder_of
+from tabqa_bench.cli.options import Values
+from tabqa_bench.contracts.errors import UsageError, unknown_name
+from tabqa_bench.results.reading import Run, find_runs, read_run
+from tabqa_bench.results.records import INFO_FILE
+
+
+class StoredRuns:
+    """The user's runs, as far as `finding_options` have chosen them."""
+
+    def __init__(self, values: Values) -> None:
+        from tabqa_leaderboards.analysis.lookup import printed_names
+        from tabqa_leaderboards.analysis.sources import DEFAULT_FOLDER
+
+        self._finder = finder_of(values)
+        self._folders = self._finder.folders or [DEFAULT_FOLDER]
+        found, self.problems = find_runs(self._folders)
+        # From all of them, so that a choice of suite cannot change what a name means.
+        self._rows = {path.absolute(): row for path, row in printed_names(found).items()}
+        self.runs = list(filter(self._is_wanted, found))
+
+    def row_of(self, run: Run) -> str:
+        """As the leaderboard prints it."""
+        from tabqa_leaderboards.analysis.naming import label_of
+
+        return self._rows.get(run.path.absolute()) or label_of(run.info)
+
+    def named(self, names: Sequence[str]) -> list[Run]:
+        """Raises unless every name is clear, and no run is one that ships with tabqa-bench."""
+        from tabqa_leaderboards.analysis.naming import REFERENCE
+
+        chosen = {run.path.absolute(): run for name in names for run in self._one_named(name)}
+        for path in chosen:
+            if path.resolve().is_relative_to(REFERENCE.resolve()):
+                raise UsageError(f"{path.name} is a reference run, which cannot be changed.")
+        return list(chosen.values())
+
+    def _is_wanted(self, run: Run) -> bool:
+        finder = self._finder
+        # Stricter than a leaderboard, where a run that has no split stands beside every split.
+        wanted = {**finder.only, "seed": finder.seeds}
+        return all(getattr(run.info, name) in values for name, values in wanted.items() if values)
+
+    def _one_named(self, name: str) -> list[Run]:
+        in_row = [run for run in self.runs if self.row_of(run) == name]
+        places = (Path(name), *(folder / name for folder in self._folders))
+        folders = {p.resolve(): p for p in places if name and (p / INFO_FILE).is_file()}
+        meanings = [f"the folder {path}" for path in folders.values()]
+        if in_row:
+            meanings.append("the row of that name")
+        if len(meanings) > 1:
+            raise UsageError(
+                f"{name!r} could be {' or '.join(meanings)}. Give each run's whole path."
+            )
+        if folders:
+            run = read_run(*folders.values())
+            if not self._is_wanted(run):
+                raise UsageError(f"{name} is not of that suite, split, profile or seed.")
+            return [run]
+        if not in_row:
+            raise self._unknown(name)
+        return in_row
+
+    def _unknown(self, name: str) -> UsageError:
+        rows = dict.fromkeys(map(self.row_of, self.runs))
+        if longer := [row for row in rows if row.startswith(f"{name} ")]:
+            return UsageError(
+                f"No row is called just {name!r}. Name each that you mean: "
+                f"{', '.join(map(repr, longer))}."
+            )
+        if name in self._rows.values():
+            return UsageError(f"{name!r} has no run of that suite, split, profile or seed.")
+        if name.endswith(" (ref)"):
+            return UsageError(f"{name!r} is a reference row, which cannot be changed.")
+        return unknown_name(f"row in {' or '.join(map(str, self._folders))}:", name, rows)
