@@ -46,7 +46,7 @@ def runs() -> None:
 @click.argument("more_folders", metavar="[DIR]...", nargs=-1, type=options.PATH)
 @finding_options
 def list_runs(more_folders: tuple[Path, ...], **values: Any) -> None:
-    """List the runs in each DIR (default: results), under the names of their rows."""
+    """List the runs in each DIR (default: results), row by row."""
     stored = StoredRuns(values | {"folders": (*values["folders"], *more_folders)})
     for problem in stored.problems:
         say(problem)
@@ -77,9 +77,10 @@ def delete(names: tuple[str, ...], yes: bool, **values: Any) -> None:
 @click.argument("new_name")
 @finding_options
 def rename(names: tuple[str, ...], new_name: str, **values: Any) -> None:
-    """Give runs the name that their row has in a leaderboard. Their folders keep theirs."""
+    """Change the name of a row in the leaderboard. The folders of its runs keep their names."""
     check_row_name(new_name)
-    renamed = [amend_run(run, name=new_name) for run in StoredRuns(values).named(names)]
+    stored = StoredRuns(values)
+    renamed = [amend_run(run, name=new_name) for run in stored.whole_rows(stored.named(names))]
     _print_listing(StoredRuns(values), renamed)
     say(f"Renamed {_counted(renamed)}.")
 
@@ -100,7 +101,9 @@ def _print_listing(stored: StoredRuns, listed: Sequence[Run]) -> None:
     """Not as a table, which would break a folder's name that the user needs to copy."""
     is_one_folder = len({run.path.parent for run in listed}) == 1
     lines: dict[str, list[tuple[str, ...]]] = {}
-    for run in sorted(listed, key=lambda run: (stored.row_of(run), run.info.suite, run.info.recency)):
+    for run in sorted(
+        listed, key=lambda run: (stored.row_of(run), run.info.suite, run.info.recency)
+    ):
         info = run.info
         folder = printable(run.path.name if is_one_folder else str(run.path))
         made = info.created[:16].replace("T", " ")

@@ -1,6 +1,6 @@
 """Which runs `tabqa-bench runs` acts on. Since it may delete them, no name is ever guessed at."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tabqa_bench.cli.finding import finder_of
@@ -19,26 +19,29 @@ class StoredRuns:
 
         self._finder = finder_of(values)
         self._folders = self._finder.folders or [DEFAULT_FOLDER]
-        found, self.problems = find_runs(self._folders)
+        self._found, self.problems = find_runs(self._folders)
         # From all of them, so that a choice of suite cannot change what a name means.
-        self._rows = {path.absolute(): row for path, row in printed_names(found).items()}
-        self.runs = list(filter(self._is_wanted, found))
+        self._rows = {path.resolve(): row for path, row in printed_names(self._found).items()}
+        self.runs = list(filter(self._is_wanted, self._found))
 
     def row_of(self, run: Run) -> str:
         """As the leaderboard prints it."""
         from tabqa_leaderboards.analysis.naming import label_of
 
-        return self._rows.get(run.path.absolute()) or label_of(run.info)
+        return self._rows.get(run.path.resolve()) or label_of(run.info)
 
     def named(self, names: Sequence[str]) -> list[Run]:
         """Raises unless every name is clear, and no run is one that ships with tabqa-bench."""
-        from tabqa_leaderboards.analysis.naming import REFERENCE
+        return _changeable(run for name in names for run in self._one_named(name))
 
-        chosen = {run.path.absolute(): run for name in names for run in self._one_named(name)}
-        for path in chosen:
-            if path.resolve().is_relative_to(REFERENCE.resolve()):
-                raise UsageError(f"{path.name} is a reference run, which cannot be changed.")
-        return list(chosen.values())
+    def whole_rows(self, runs: Sequence[Run]) -> list[Run]:
+        """With the other runs of their rows on the same questions, such as other seeds."""
+
+        def row(run: Run) -> tuple[str, str]:
+            return self.row_of(run), run.info.questions_fingerprint
+
+        rows = {row(run) for run in runs if run.path.resolve() in self._rows}
+        return _changeable([*runs, *(run for run in self._found if row(run) in rows)])
 
     def _is_wanted(self, run: Run) -> bool:
         finder = self._finder
@@ -67,7 +70,7 @@ class StoredRuns:
         return in_row
 
     def _unknown(self, name: str) -> UsageError:
-        rows = dict.fromkeys(map(self.row_of, self.runs))
+        rows = sorted(set(map(self.row_of, self.runs)))
         if longer := [row for row in rows if row.startswith(f"{name} ")]:
             return UsageError(
                 f"No row is called just {name!r}. Name each that you mean: "
@@ -78,3 +81,14 @@ class StoredRuns:
         if name.endswith(" (ref)"):
             return UsageError(f"{name!r} is a reference row, which cannot be changed.")
         return unknown_name(f"row in {' or '.join(map(str, self._folders))}:", name, rows)
+
+
+def _changeable(runs: Iterable[Run]) -> list[Run]:
+    """Each once."""
+    from tabqa_leaderboards.analysis.naming import REFERENCE
+
+    distinct = {run.path.resolve(): run for run in runs}
+    for path in distinct:
+        if path.is_relative_to(REFERENCE.resolve()):
+            raise UsageError(f"{path.name} is a reference run, which cannot be changed.")
+    return list(distinct.values())

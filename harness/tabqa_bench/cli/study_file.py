@@ -1,6 +1,8 @@
 """Reading a study file: `run`'s options in TOML, with a table under `models` for each named row."""
 
+import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -47,14 +49,29 @@ def _document(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MOST_BYTES:
             raise UsageError(f"{path} is too long for a study: over {MOST_BYTES:,} bytes.")
-        # As decimals, so that revision = 1.10 is not revision 1.1.
-        return tomllib.loads(path.read_text("utf-8-sig"), parse_float=Decimal)
+        text = path.read_text("utf-8-sig")
     except OSError as error:
         raise UsageError(f"Cannot read the study {path}: {error.strerror}.") from error
     except UnicodeError as error:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    try:
+        # As decimals, so that revision = 1.10 is not revision 1.1.
+        return tomllib.loads(text, parse_float=Decimal)
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}.") from error
+        raise UsageError(f"{path} is not valid TOML: {error}.{_advice(text, error)}") from error
+
+
+def _advice(text: str, error: Exception) -> str:
+    """For the mistakes that the parser's own words leave a user guessing at."""
+    if not (place := re.search(r"line (\d+), column (\d+)", str(error))):
+        return ""
+    line = text.split("\n")[int(place[1]) - 1]
+    character = line[int(place[2]) - 1 :][:1]
+    if not character.isascii():
+        return f" The character there is {unicodedata.name(character, ascii(character)).lower()}."
+    if "\\" in line:
+        return " Put a path with backslashes in single quotes."
+    return " Text needs quotes." if character.isalpha() and "Invalid value" in str(error) else ""
 
 
 def _row(name: str, table: Mapping[str, Any], folder: Path) -> Settings:

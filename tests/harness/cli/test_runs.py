@@ -1,6 +1,7 @@
 """`runs`: listing, deleting and renaming."""
 
 import shutil
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -50,7 +51,7 @@ def every_file(folder="results"):
 
 def test_runs_are_listed_under_the_names_that_the_leaderboard_prints(cli):
     assert counts(cli) == {"Says answer=a": 1, "Says answer=b": 1, "random": 4}
-    assert sorted(sum(listing(cli).values(), [])) == sorted(run.path.name for run in cli.runs())
+    assert {*chain(*listing(cli).values())} == {run.path.name for run in cli.runs()}
     assert all(row in cli.ok("leaderboard", "--format", "csv").stdout for row in counts(cli))
     Path("results").rename("other")
     assert counts(cli, "other", "--suite", "negation", "--seed", 1) == {"random": 1}
@@ -137,6 +138,12 @@ def test_a_rename_changes_the_rows_name_and_nothing_else(cli):
         changed = set(content.splitlines()) - set(before[path].splitlines())
         assert all(line.startswith(b'  "name": ') for line in changed)
     assert "cannot name a row" in cli.error("runs", "rename", "Chance & co", "", status=2)
+
+
+def test_a_folder_is_renamed_with_its_other_seeds(cli):
+    cli.ok("runs", "rename", listing(cli, "--suite", "negation")["random"][0], "Chance")
+    names = [(run.info.suite, run.info.name) for run in cli.runs() if run.info.model == "random"]
+    assert sorted(names, key=str) == [("biotabqa", None)] * 2 + [("negation", "Chance")] * 2
 
 
 @pytest.mark.parametrize("stored", ["format-1/biotabqa", "format-2/biotabqa"])

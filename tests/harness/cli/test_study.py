@@ -144,7 +144,13 @@ def test_a_file_from_windows_is_read(cli):
     ("text", "advice"),
     [
         ("", "names no model"),
-        ("model = random", "not valid TOML: Invalid value (at line 1"),
+        (
+            "model = random",
+            "not valid TOML: Invalid value (at line 1, column 9). Text needs quotes",
+        ),
+        ("limit =\xa01", "no-break space"),
+        ("model = “random”", "left double quotation mark"),
+        ('data = "C:\\Users"', "single quotes"),
         ('suites = ["lay"]', "Did you mean 'suite'?"),
         ('[modles.A]\nmodel = "random"', "Did you mean 'models'?"),
         ('[model.A]\nmodel = "random"', "model must be text, in quotes, and not a table"),
