@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from tabqa_bench import (
     DIAGNOSIS_COLUMNS,
@@ -14,8 +15,8 @@ from tabqa_bench import (
     UsageError,
     normalize,
 )
-from tabqa_tasks.diagnosis.findings import ancestors, contains, ontology
-from tabqa_tasks.diagnosis.lay import echoes
+from tabqa_tasks.diagnosis.findings import ancestors, contains, ontology, spaced, words
+from tabqa_tasks.diagnosis.lay import echoes, stems
 from tabqa_tasks.diagnosis.sampling import shuffled, take_turns
 
 ADDED_ROWS = 3
@@ -51,7 +52,7 @@ def _with_more_rows(query: Query, context: PerturbationContext, most: int) -> Qu
     if not table.has_diagnoses:
         raise UsageError("it needs questions that pick a diagnosis by its findings.")
     named = _named(query.question, table)
-    names = [row.name for row in table.diagnoses]
+    names = [spaced(row.name) for row in table.diagnoses]
     # A lone row with signs would stand out in a table that has none.
     has_signs = any(row.signs for row in table.diagnoses)
     rows = list(table.rows)
@@ -62,9 +63,10 @@ def _with_more_rows(query: Query, context: PerturbationContext, most: int) -> Qu
     ):
         if len(rows) == len(table.rows) + most:
             break
-        if any(_nested(row.name, name) for name in names) or _might_have(row, named):
+        name = spaced(row.name)
+        if any(name in other or other in name for other in names) or _might_have(row, named):
             continue
-        names.append(row.name)
+        names.append(name)
         shown: tuple[Cell, ...] = row if has_signs else row._replace(signs=())
         cells = dict(zip(DIAGNOSIS_COLUMNS, shown, strict=True))
         added = tuple(cells.get(column, "") for column in table.columns)
@@ -95,16 +97,45 @@ def _layperson(key: str) -> Iterable[str]:
     return term["layperson"] if term else ()
 
 
-def _nested(first: str, second: str) -> bool:
-    return contains(first, second) or contains(second, first)
+class _RowTerms(NamedTuple):
+    """A row's name and findings."""
+
+    keys: frozenset[str]
+    implied: frozenset[str]
+    """Those, and the terms above them."""
+    pieces: frozenset[str]
+    text: str
+
+
+@lru_cache(maxsize=1 << 12)
+def _terms_of(row: Diagnosis) -> _RowTerms:
+    keys = frozenset(map(normalize, (row.name, *row.symptoms, *row.signs)))
+    pieces = frozenset[str]().union(*map(_pieces, keys))
+    return _RowTerms(
+        keys, keys.union(*map(ancestors, keys)), pieces, " ".join(map(normalize, keys))
+    )
+
+
+@lru_cache(maxsize=1 << 14)
+def _pieces(text: str) -> frozenset[str]:
+    return stems(text).union(words(text))
 
 
 def _might_have(row: Diagnosis, named: dict[str, list[str]]) -> bool:
+    terms = _terms_of(row)
+    for key, said in named.items():
+        if key in terms.implied or not terms.keys.isdisjoint(ancestors(key)):
+            return True
+        for text in {key, *said}:
+            if _has_wording(terms, text):
+                return True
+    return False
+
+
+def _has_wording(terms: _RowTerms, text: str) -> bool:
+    # Most rows have no word in common with it, and need not be compared term by term.
+    if stems(text) and terms.pieces.isdisjoint(_pieces(text)) and normalize(text) not in terms.text:
+        return False
     return any(
-        own == key
-        or own in ancestors(key)
-        or key in ancestors(own)
-        or any(_nested(own, text) or echoes(text, own) for text in (key, *said))
-        for own in map(normalize, (row.name, *row.symptoms, *row.signs))
-        for key, said in named.items()
+        contains(own, text) or contains(text, own) or echoes(text, own) for own in terms.keys
     )

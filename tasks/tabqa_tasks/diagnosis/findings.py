@@ -65,11 +65,12 @@ def words(text: str) -> Words:
 
 def contains(text: str, part: str) -> bool:
     """Whether `part` is in `text` as whole words."""
-    return _spaced(part) in _spaced(text)
+    return spaced(part) in spaced(text)
 
 
 @lru_cache(maxsize=1 << 16)
-def _spaced(text: str) -> str:
+def spaced(text: str) -> str:
+    """The words with a space on either side of each, so that only whole ones match."""
     return f" {' '.join(words(text))} "
 
 

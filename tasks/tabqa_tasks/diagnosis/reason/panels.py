@@ -17,12 +17,14 @@ def pairs_told_apart(
     alike: Sequence[int], holders: Mapping[str, int], labels: Iterable[str]
 ) -> dict[str, int]:
     """For each of the findings on its own."""
-    pairs = dict.fromkeys(labels, 0)
-    for rows in alike:
-        size = rows.bit_count()
-        for label in pairs:
-            having = (rows & holders[label]).bit_count()
-            pairs[label] += having * (size - having)
+    sized = [(rows, size) for rows in alike if (size := rows.bit_count()) > 1]
+    pairs = {}
+    for label in labels:
+        own, count = holders[label], 0
+        for rows, size in sized:
+            having = (rows & own).bit_count()
+            count += having * (size - having)
+        pairs[label] = count
     return pairs
 
 
@@ -46,7 +48,8 @@ def best_panels(
             if missing == 1:
                 (heappushpop if len(best) == most else heappush)(best, longer)
                 continue
-            least = needed - gains[label] * (missing - 1)
+            beside = sum(gains[other] for other in ranked[at + 1 : at + missing - 1])
+            least = needed - gains[label] - beside
             rest = [other for other in ranked[at + 1 :] if gains[other] >= least]
             extend(longer, divided(alike, holders[label]), rest)
 
