@@ -7,7 +7,9 @@ import click
 from tabqa_bench.cli import options
 from tabqa_bench.cli.commands import Command
 from tabqa_bench.cli.output import print_report, print_text, write_paper_report
+from tabqa_bench.cli.page import page_for, page_options
 from tabqa_bench.messages import say
+from tabqa_bench.running.garbage import collecting_seldom
 
 
 @click.command(cls=Command)
@@ -45,6 +47,8 @@ from tabqa_bench.messages import say
     type=click.Path(file_okay=False, path_type=Path),
     help="Write the paper's tables, figures and verdicts from stored runs, as reproduce does.",
 )
+@page_options
+@collecting_seldom()
 def leaderboard(
     folders: tuple[Path, ...],
     output_format: str,
@@ -55,6 +59,8 @@ def leaderboard(
     paper: bool,
     no_reference: bool,
     report: Path | None,
+    title: str | None,
+    own_text: bool,
     **only: tuple[str, ...],
 ) -> None:
     """Rank the runs in each DIR (default: results), one table for each question set.
@@ -75,18 +81,22 @@ def leaderboard(
     from tabqa_leaderboards.paper.by_suite import BesideEachSuite
     from tabqa_leaderboards.paper.grid import in_grid
 
+    page = page_for(output_format == "html" and not report, title, own_text)
     boards = sources.gather(
-        folders, not no_reference, dict(only), say, lambda run: not report or in_grid(run)
+        folders,
+        not no_reference,
+        dict(only),
+        say,
+        lambda run: not report or in_grid(run),
+        page.renamed if page else list,
     )
     boards = lookup.keep_models(boards, models)
     if report:
         write_paper_report([run for b in boards for row in b.rows for run in row.runs], report)
         return
     headings = [name.strip() for names in columns for name in names.split(",") if name.strip()]
-    tables = views.leaderboard(boards, by, metric, BesideEachSuite() if paper else None, headings)
-    if output_format == "html":
-        from tabqa_leaderboards.render.page import render
-
-        print_text(f"{render(tables, boards, say)}\n")
+    beside = BesideEachSuite() if paper else None
+    if page and by in ("model", "suite") and not headings:
+        print_text(page.text(boards, metric, beside))
     else:
-        print_report(tables, output_format)
+        print_report(views.leaderboard(boards, by, metric, beside, headings), output_format)

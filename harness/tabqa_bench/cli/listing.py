@@ -1,6 +1,5 @@
 """`tabqa-bench list`."""
 
-import inspect
 from pathlib import Path
 from typing import Any
 
@@ -40,11 +39,12 @@ def listing(kind: str | None, plugins: tuple[Path, ...]) -> None:
 
 
 def _description(thing: Any) -> str:
+    from tabqa_bench.loading.descriptions import summary_of
     from tabqa_bench.loading.options import option_names
 
     if isinstance(thing, Split):
         return f"Trains on {len(thing.train)} tasks; cross tasks: {', '.join(thing.cross)}"
-    summary = inspect.cleandoc(thing.__doc__ or "").partition("\n")[0]
+    summary = summary_of(thing)
     if isinstance(thing, Suite):
         facts = {"Size": thing.size, "Licence": thing.licence, "Cite": thing.citation}
         return " ".join([summary, *(f"{name}: {text}." for name, text in facts.items() if text)])

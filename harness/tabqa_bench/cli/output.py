@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from tabqa_bench.cli.page import page_for
 from tabqa_bench.contracts.errors import TabqaError
 from tabqa_bench.contracts.text import printable
 from tabqa_bench.messages import say
@@ -74,9 +75,13 @@ def print_runs(runs: Sequence[Run], output_format: str) -> None:
     else:
         for path in paths:
             say(f"Wrote {path}")
-    boards = boards_of(runs)
+    page = page_for(output_format == "html")
+    boards = boards_of(page.renamed(runs) if page else runs)
     for message in (message for board in boards for message in board.messages):
         say(message)
+    if page:
+        print_text(page.text(boards))
+        return
     is_for_programs = output_format in ("json", "csv")
     print_report(summary_by_board(boards) if is_for_programs else summary(boards), output_format)
 

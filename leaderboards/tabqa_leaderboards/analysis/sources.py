@@ -17,6 +17,7 @@ def gather(
     only: Mapping[str, Sequence[str]],
     say: Callable[[str], None],
     relevant: Callable[[Run], bool] = lambda _: True,
+    renamed: Callable[[Sequence[Run]], list[Run]] = list,
 ) -> list[Board]:
     """The boards of some runs, or folders of runs. `only` lists the values wanted of their fields.
 
@@ -35,7 +36,7 @@ def gather(
         shipped = beside(runs, shipped)
     elif shipped:
         say(f"Nothing in {DEFAULT_FOLDER} matches, so only reference runs are shown.")
-    boards = boards_of(_chosen([*runs, *shipped], only))
+    boards = boards_of(renamed(_chosen([*runs, *shipped], only)))
     for board in boards:
         for message in board.messages:
             say(message)

@@ -95,9 +95,9 @@ def _markdown(text: str) -> str:
 
 
 def as_html(report: Report) -> str:
-    from tabqa_leaderboards.render.page import render
+    from tabqa_leaderboards.render.report_page import report_page
 
-    return render(report)
+    return report_page(report)
 
 
 def as_terminal_text(report: Report) -> str:

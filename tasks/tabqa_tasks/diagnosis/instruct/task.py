@@ -27,6 +27,7 @@ class InstructTask(Task):
         """Paraphrases come from `among`, so that none brings a held-out wording into training."""
         self._wording, self._fit = wording, rules[0].fit
         self._prompts = {rule: among[wording].prompt(rule) for rule in rules}
+        self.__doc__ = f"One question under four prompts, such as: {self._prompts[rules[0]]}"
         others = [each for number, each in among.items() if number != wording]
         self.paraphrases = {
             prompt: [other.prompt(rule) for other in others]

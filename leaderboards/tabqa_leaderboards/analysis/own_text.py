@@ -1,0 +1,61 @@
+"""Keeping the text of a user's own files off a page that is to be published."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from tabqa_bench import ALL, Run, Tally
+from tabqa_leaderboards.analysis.descriptions import Descriptions
+from tabqa_leaderboards.analysis.naming import natural
+
+_OUR_GROUPS = frozenset({ALL, "iid", "cross"})
+
+
+def asks_own_questions(run: Run, descriptions: Descriptions) -> bool:
+    """Whether its tables or questions are from the user's file, or from a plugin."""
+    return bool(run.info.test_file or _own_tasks(run, descriptions))
+
+
+def has_own_text(run: Run, descriptions: Descriptions) -> bool:
+    """A model that was trained on the user's file, or shown examples from it, may repeat it."""
+    info = run.info
+    trained_on_own = info.training_suite and info.training_suite not in descriptions.suites
+    return bool(info.training_file or trained_on_own) or asks_own_questions(run, descriptions)
+
+
+def without_own_names(runs: Sequence[Run], descriptions: Descriptions) -> list[Run]:
+    """The runs, with numbers in place of the names of the user's files, tasks and groups."""
+    names = (name for run in runs for name in (run.info.test_file, run.info.training_file))
+    files = _numbered("own file", filter(None, names))
+    masked = []
+    for run in runs:
+        info = run.info
+        if info.test_file or info.training_file:
+            test, training = files.get(info.test_file or ""), files.get(info.training_file or "")
+            run = replace(run, info=replace(info, test_file=test, training_file=training))
+        if own := _own_tasks(run, descriptions):
+            tasks = _numbered("task", own)
+            groups = _numbered("group", {tally.group for tally in run.tallies} - _OUR_GROUPS)
+            run = replace(run, tallies=tuple(_renamed(t, tasks, groups) for t in run.tallies))
+        masked.append(run)
+    return masked
+
+
+def _own_tasks(run: Run, descriptions: Descriptions) -> set[str]:
+    ours = descriptions.tasks_of(run.info.suite)
+    return {tally.task for tally in run.tallies if tally.task not in ours}
+
+
+def _numbered(noun: str, names: Iterable[str]) -> dict[str, str]:
+    """In the order in which the other formats print the names."""
+    in_order = sorted(set(names), key=lambda name: (natural(name), name))
+    return {name: f"{noun} {number}" for number, name in enumerate(in_order, 1)}
+
+
+def _renamed(tally: Tally, tasks: dict[str, str], groups: dict[str, str]) -> Tally:
+    return replace(
+        tally,
+        task=tasks.get(tally.task, tally.task),
+        group=groups.get(tally.group, tally.group),
+        pooled={groups.get(group, group): each for group, each in tally.pooled.items()},
+        control=tally.control and _renamed(tally.control, tasks, groups),
+    )

@@ -1,0 +1,93 @@
+"""Wrong answers in the form that the page's scripts read."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+from tabqa_bench import Prediction, Table, cell_text, printable
+from tabqa_leaderboards.analysis.naming import without_addresses
+from tabqa_leaderboards.analysis.records import MISSES, kind_of_miss
+from tabqa_leaderboards.render.embedding import script_json
+
+MOST_CELLS = 20_000
+"""A larger table is left off."""
+
+_LAYOUT = re.compile(r"([\n\t])")
+
+
+class Answers:
+    """Those of one board. Models miss the same questions, so each value is stored only once.
+
+    An answer, a table and a row refer to their parts by their places in `values`.
+    """
+
+    def __init__(self, tables: Mapping[str, Table]) -> None:
+        self.values: list[Any] = []
+        self.size = 0
+        """In bytes of JSON."""
+        self._tables = tables
+        self._places: dict[Hashable, int] = {}
+
+    def add(self, record: Prediction) -> dict[str, Any]:
+        failure = record.get("error")
+        texts = {
+            "id": record["id"],
+            "question": record["question"],
+            "instruction": record.get("instruction"),
+            "prediction": record["prediction"],
+            "kind": MISSES[kind_of_miss(record)],
+            "why": without_addresses(failure) if failure else record.get("reason"),
+        }
+        lists = {
+            "answers": record.get("answers", [record["answer"]]),
+            "passages": record.get("passages"),
+            "replies": _replies(record),
+        }
+        figures = {
+            "answerRow": record.get("answer_row"),
+            "predictedRow": record.get("predicted_row"),
+            "score": round(record["score"], 3),
+        }
+        answer: dict[str, Any] = {"table": self._table(record["table_digest"])}
+        answer |= {key: self._text(text) for key, text in texts.items() if text is not None}
+        answer |= {key: list(map(self._text, each)) for key, each in lists.items() if each}
+        answer |= {key: figure for key, figure in figures.items() if figure}
+        self.size += len(script_json(answer)) + 1
+        return answer
+
+    def _text(self, text: str) -> int:
+        """Lines stay lines, and other control characters are spelt out."""
+        if text not in self._places:
+            parts = _LAYOUT.split(text.replace("\r\n", "\n"))
+            parts[::2] = map(printable, parts[::2])
+            self._store(text, "".join(parts))
+        return self._places[text]
+
+    def _row(self, row: tuple[Any, ...]) -> int:
+        place = self._places.get(row)
+        if place is None:
+            place = self._store(row, [self._text(cell_text(cell)) for cell in row])
+        return place
+
+    def _table(self, digest: str) -> int:
+        table = self._tables[digest]
+        if table not in self._places:
+            stored: dict[str, Any] = {"caption": self._text(table.caption)}
+            if len(table.rows) * len(table.columns) <= MOST_CELLS:
+                stored["columns"] = self._row(table.columns)
+                stored["rows"] = list(map(self._row, table.rows))
+            self._store(table, stored)
+        return self._places[table]
+
+    def _store(self, key: Hashable, value: object) -> int:
+        self._places[key] = len(self.values)
+        self.values.append(value)
+        self.size += len(script_json(value)) + 1
+        return self._places[key]
+
+
+def _replies(record: Prediction) -> Sequence[str]:
+    """All that the model wrote: a strategy may have called it several times."""
+    if calls := [call["reply"] for call in record.get("calls", ()) if "reply" in call]:
+        return calls
+    return [record["raw"]] if "raw" in record else []
