@@ -1,10 +1,11 @@
-"""The paper's recipe against `transformers.Trainer`: training, prediction, and agreement."""
+"""The paper's recipe against its peers: training, prediction, and agreement."""
 
 import argparse
 import copy
 import operator
+import random
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,18 +16,23 @@ import torch
 import transformers
 
 from inputs import examples
+from runtimes import Runtime, Texts, runtimes
 from sidebyside import seconds, side_by_side
 from tabqa_bench import Context, Example
 from tabqa_bench.running.hardware import choose_hardware
+from tabqa_plugins.devices import DTYPES
 from tabqa_plugins.span import InMtm
-from tabqa_plugins.span.network import DTYPES, PaddedNetwork, load_pretrained
+from tabqa_plugins.span.network import load_pretrained
+from tabqa_plugins.span.padded import PaddedNetwork
 from tabqa_plugins.span.reader import SpanReader
 from tabqa_plugins.span.recipe import RECIPES
 from tabqa_plugins.span.training import Labelled, Learner, label_examples
-from tabqa_plugins.span.windows import Windower
+from tabqa_plugins.span.windows import Windower, best_span
 from tabqa_plugins.weights import Weights
 
 RECIPE = RECIPES["paper"]
+WARM_UP_TEXTS = 8
+CPU_TARGETS = {"bf16": (2.5, 2.5), "fp32": (1.3, 1.7)}
 
 
 def labelled(windower: Windower, some: Sequence[Example]) -> list[Labelled]:
@@ -65,27 +71,32 @@ def peer_trainer(model: Any, tokenizer: Any, context: Context, data: Any, **setu
     return trainer
 
 
-def training(context: Context, steps: int, target: float, rounds: int) -> None:
-    model, tokenizer, windower = load_pretrained(Weights(RECIPE.backbone), needs_head=False)
-    data = labelled(windower, examples(steps * RECIPE.batch_size, "train"))
-    features = [
-        {"input_ids": window.ids.tolist()}
-        | dict(
-            zip(
-                ("start_positions", "end_positions"),
-                window.positions[list(span)].tolist(),
-                strict=True,
-            )
+def trainer_features(some: Sequence[Labelled]) -> list[dict[str, Any]]:
+    features = []
+    for (window,), span in some:
+        start, end = window.positions[list(span)].tolist()
+        features.append(
+            {"input_ids": window.ids.tolist(), "start_positions": start, "end_positions": end}
         )
-        for (window,), span in data
-    ]
-    untrained = copy.deepcopy(model)
-    learner = Learner(model, windower.second_type, RECIPE, 10**6, context)
+    return features
 
-    def ours() -> None:
-        torch.stack([learner.step(batch) for batch in batches(data)]).sum().item()
 
-    ours()
+def training(context: Context, steps: int, target: float, rounds: int) -> None:
+    """Every round has new examples, so that both sides pay for the shapes that they bring."""
+    model, tokenizer, windower = load_pretrained(Weights(RECIPE.backbone), needs_head=False)
+    size = steps * RECIPE.batch_size
+    data = labelled(windower, examples(RECIPE.batch_size + rounds * size, "train"))
+    random.Random(0).shuffle(data)
+    warm_up, timed = data[: RECIPE.batch_size], data[RECIPE.batch_size :]
+    by_round = [timed[at : at + size] for at in range(0, len(timed), size)]
+
+    def ours(learner: Learner, parts: Iterator[Sequence[Labelled]]) -> None:
+        torch.stack([learner.step(batch) for batch in batches(next(parts))]).sum().item()
+
+    def peer(trainer: Any, parts: Iterator[list[dict[str, Any]]]) -> None:
+        trainer.train_dataset = next(parts)
+        trainer.train()
+
     setups = {"batch 16": {"per_device_train_batch_size": 16}}
     if context.device == "cpu":
         setups["4 batches of 4"] = {
@@ -95,15 +106,17 @@ def training(context: Context, steps: int, target: float, rounds: int) -> None:
     else:
         setups["compiled"] = setups["batch 16"] | {"torch_compile": True}
     for name, setup in setups.items():
-        peer = peer_trainer(copy.deepcopy(untrained), tokenizer, context, features, **setup)
-        peer.train()
+        learner = Learner(copy.deepcopy(model), windower.second_type, RECIPE, 10**6, context)
+        ours(learner, iter([warm_up]))
+        trainer = peer_trainer(copy.deepcopy(model), tokenizer, context, None, **setup)
+        peer(trainer, iter([trainer_features(warm_up)]))
         rate = side_by_side(
-            f"Training on {len(data):,} examples, 16 a step",
-            ours,
-            peer.train,
+            f"Training on {size:,} examples, 16 a step",
+            partial(ours, learner, iter(by_round)),
+            partial(peer, trainer, iter([trainer_features(part) for part in by_round])),
             peer_name=f"Trainer, {name}",
             target=target,
-            amount=sum(example.tokens for example in data),
+            amount=sum(example.tokens for example in timed) / rounds,
             unit="tokens",
             rounds=rounds,
         )
@@ -134,41 +147,60 @@ def prediction(context: Context, questions: int, target: float, rounds: int) -> 
     weights = Weights(RECIPES["quick"].backbone)
     model, tokenizer, _ = load_pretrained(weights, needs_head=True)
     reader = SpanReader(weights, context)
-    prompts = [InMtm().prompt(example.query) for example in examples(questions)]
+    some = examples(WARM_UP_TEXTS + rounds * questions)
+    prompts = [InMtm().prompt(example.query) for example in some]
     asked = [prompt.question for prompt in prompts]
     contexts = [f"{prompt.lead} {prompt.table}{prompt.suffix}" for prompt in prompts]
 
-    def peer(trainer: Any, by_length: bool) -> list[str]:
-        encoded = tokenizer(asked, contexts, return_offsets_mapping=True)
-        order = sorted(range(len(asked)), key=lambda at: len(encoded["input_ids"][at]) * by_length)
-        logits = trainer.predict(
-            [{"input_ids": encoded["input_ids"][at]} for at in order]
-        ).predictions
-        answers = []
-        for at, start, end in zip(order, *logits, strict=True):
-            offsets = encoded["offset_mapping"][at]
+    def peer(runtime: Runtime, part: slice) -> list[str]:
+        encoded = tokenizer(asked[part], contexts[part], return_offsets_mapping=True)
+        logits, answers = runtime(encoded["input_ids"]), []
+        for text, offsets, (start, end) in zip(
+            contexts[part], encoded["offset_mapping"], logits, strict=True
+        ):
             first = int(start[: len(offsets)].argmax())
             last = first + int(end[first : len(offsets)].argmax())
-            answers.append(contexts[at][offsets[first][0] : offsets[last][1]])
+            answers.append(text[offsets[first][0] : offsets[last][1]])
         return answers
 
-    def ours() -> list[object]:
-        return list(reader.answers(prompts))
+    def ours(part: slice) -> list[object]:
+        return list(reader.answers(prompts[part]))
 
-    ours()
-    for size, by_length in [(16, False), (4, True)] if context.device == "cpu" else [(256, True)]:
-        trainer = peer_trainer(model, tokenizer, context, None, per_device_eval_batch_size=size)
-        peer(trainer, by_length)
+    def in_turn(work: Callable[[slice], object]) -> Callable[[], object]:
+        """Warm up, and give each round texts of its own."""
+        work(slice(WARM_UP_TEXTS))
+        starts = iter(range(WARM_UP_TEXTS, len(prompts), questions))
+        return lambda: work(slice(start := next(starts), start + questions))
+
+    ids = tokenizer(asked, contexts)["input_ids"]
+    for name, runtime in prediction_peers(model, tokenizer, ids[:WARM_UP_TEXTS], context):
         side_by_side(
             f"Prediction, from {questions:,} texts to answers",
-            ours,
-            partial(peer, trainer, by_length),
-            peer_name=f"Trainer.predict, batch {size}{', sorted' * by_length}",
+            in_turn(ours),
+            in_turn(partial(peer, runtime)),
+            peer_name=name,
             target=target,
-            amount=sum(map(len, tokenizer(asked, contexts)["input_ids"])),
+            amount=sum(map(len, ids[WARM_UP_TEXTS:])) / rounds,
             unit="tokens",
             rounds=rounds,
         )
+
+
+def prediction_peers(
+    model: Any, tokenizer: Any, sample: Texts, context: Context
+) -> Iterator[tuple[str, Runtime]]:
+    on_cpu = context.device == "cpu"
+    if on_cpu:
+        yield from runtimes(model, sample, context.precision == "bf16", context.scratch)
+    size = 4 if on_cpu else 256
+    trainer = peer_trainer(model, tokenizer, context, None, per_device_eval_batch_size=size)
+
+    def logits(texts: Texts) -> list[Any]:
+        order = np.argsort([len(ids) for ids in texts])
+        starts, ends = trainer.predict([{"input_ids": texts[at]} for at in order]).predictions
+        return [(starts[at], ends[at]) for at in np.argsort(order)]
+
+    yield f"Trainer.predict, batches of {size} sorted by length", logits
 
 
 def loss_curves(context: Context, steps: int) -> None:
@@ -190,21 +222,38 @@ def loss_curves(context: Context, steps: int) -> None:
         )
 
 
-def agreement(context: Context, questions: int) -> None:
-    """One trained checkpoint's exact match in our precision and in fp32."""
+def agreement(context: Context, questions: int, checkpoint: Path | None) -> None:
+    """How many of one checkpoint's fp32 answers are kept in our precision, and in 8 bits."""
     model, tests = InMtm(), examples(questions)
-    model.fit(
-        examples(model.recipe.examples or 0, "train"), replace(context, progress=lambda *_: None)
-    )
-    print(f"Exact match of one checkpoint on {questions:,} development questions")
-    answers = {}
-    for precision in (context.precision, "fp32"):
+    if checkpoint:
+        context = replace(context, checkpoint=checkpoint)
+    else:
+        quiet = replace(context, progress=lambda *_: None)
+        model.fit(examples(model.recipe.examples or 0, "train"), quiet)
+
+    def ours(precision: str) -> list[object]:
         model.load(replace(context, precision=precision))
-        answers[precision] = list(model.predict([example.query for example in tests]))
-        right = [a in e.answers for a, e in zip(answers[precision], tests, strict=True)]
-        print(f"  {precision}: {np.mean(right):.4f}")
-    same = map(operator.eq, answers[context.precision], answers["fp32"])
-    print(f"  {sum(same)} answers are the same")
+        return list(model.predict([example.query for example in tests]))
+
+    def report(name: str, answers: Sequence[object]) -> None:
+        right = np.mean([a in e.answers for a, e in zip(answers, tests, strict=True)])
+        same = sum(map(operator.eq, answers, in_fp32))
+        print(f"  {name}: {same:,} are the same; exact match {right:.4f}", flush=True)
+
+    print(f"One checkpoint's answers to {questions:,} development questions, against fp32")
+    in_fp32 = ours("fp32")
+    report("fp32", in_fp32)
+    if context.precision != "fp32":
+        report(context.precision, ours(context.precision))
+    if context.device != "cpu":
+        return
+    network, _, windower = load_pretrained(Weights(str(context.checkpoint)), needs_head=True)
+    windows = [only for (only,) in windower.windows([model.prompt(e.query) for e in tests])]
+    ids = [window.ids.tolist() for window in windows]
+    for name, runtime in runtimes(network, ids[:32], context.precision == "bf16", context.scratch):
+        if "8 bits" in name:
+            both = zip(windows, runtime(ids), strict=True)
+            report(name, [best_span(w, logits.T[w.positions])[1] for w, logits in both])
 
 
 def main() -> None:
@@ -213,22 +262,23 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--precision", default="auto")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--checkpoint", type=Path, help="of inmtm, so that agreement trains none")
     chosen = parser.parse_args()
     hardware = choose_hardware(chosen.device, chosen.precision)
     on_cpu, vectors = hardware.device == "cpu", torch.backends.cpu.get_cpu_capability()
     print(f"{hardware.processor}, {hardware.precision}", f"through {vectors}" * on_cpu)
-    target = 3 if hardware.precision != "fp32" else 2 if vectors == "AVX512" else 1.5
+    training_target, prediction_target = CPU_TARGETS[hardware.precision] if on_cpu else (3, 3)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         context = Context(0, hardware.device, hardware.precision, "paper", folder, folder, print)
         if "training" in chosen.parts:
-            training(context, 1 if on_cpu else 200, target, chosen.rounds)
+            training(context, 1 if on_cpu else 200, training_target, chosen.rounds)
         if "prediction" in chosen.parts:
-            prediction(context, 32 if on_cpu else 20_000, target, chosen.rounds)
+            prediction(context, 24 if on_cpu else 20_000, prediction_target, chosen.rounds)
         if "curves" in chosen.parts:
             loss_curves(context, 4 if on_cpu else 100)
         if "agreement" in chosen.parts:
-            agreement(context, 600 if on_cpu else 5000)
+            agreement(context, 2000 if on_cpu else 5000, chosen.checkpoint)
 
 
 if __name__ == "__main__":

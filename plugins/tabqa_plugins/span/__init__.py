@@ -50,18 +50,19 @@ class Mtm(SpanModel, Trainable):
         epochs: int | None = None,
         batch_size: int | None = None,
         examples: int | None = None,
+        slim: bool | None = None,
     ) -> None:
         given = {
-            "backbone": backbone,
             "learning_rate": learning_rate,
             "epochs": epochs,
             "batch_size": batch_size,
             "examples": examples,
+            "slim": slim,
         }
-        self._examples = examples
+        self._backbone, self._examples = backbone, examples
         changes = {name: value for name, value in given.items() if value is not None}
         self._recipes = {
-            profile: replace(recipe, **changes)  # type: ignore[arg-type]
+            profile: replace(recipe.with_backbone(backbone), **changes)  # type: ignore[arg-type]
             for profile, recipe in RECIPES.items()
         }
 
@@ -75,7 +76,9 @@ class Mtm(SpanModel, Trainable):
 
     def defaults(self) -> Mapping[str, object]:
         # The number of examples has no one default: a suite may suggest another.
-        return asdict(RECIPES[self.profile]) | {"examples": None}
+        recipe = RECIPES[self.profile]
+        slim = recipe.with_backbone(self._backbone).slim
+        return asdict(recipe) | {"examples": None, "slim": slim}
 
     def revision(self) -> str:
         return self.backbone.revision

@@ -22,7 +22,7 @@ class Linear:
         self.sizes = [layer.out_features for layer in layers]
         self.weight = torch.empty(sum(self.sizes), layers[0].in_features, dtype=dtype)
         self.bias = torch.empty(sum(self.sizes), dtype=dtype)
-        self.refresh()
+        self._copy_parameters()
         self._training = training
         # In bf16, torch reaches oneDNN by itself, and knows how to pass it a transposed matrix.
         direct = onednn.available(self.weight) and not (training and dtype == torch.bfloat16)
@@ -30,9 +30,13 @@ class Linear:
         if direct and not training:
             self.weight = onednn.packed_weight(self.weight)
 
-    @torch.no_grad()
     def refresh(self) -> None:
-        """Copy the parameters."""
+        """Take note that the optimiser has changed the parameters."""
+        if self._training:
+            self._copy_parameters()
+
+    @torch.no_grad()
+    def _copy_parameters(self) -> None:
         copies = zip(self.weight.split(self.sizes), self.bias.split(self.sizes), strict=True)
         for layer, (weight, bias) in zip(self.layers, copies, strict=True):
             weight.copy_(layer.weight)
@@ -41,26 +45,29 @@ class Linear:
     def __call__(self, inputs: Tensor) -> Tensor:
         if not self._training:
             return self.multiply(inputs, self.weight, self.bias)
-        outputs: Tensor = _LinearWithGradient.apply(inputs, self)  # type: ignore[no-untyped-call]
+        # Given a parameter, autograd calls `backward` even if everything below is frozen.
+        parameter = self.layers[0].weight
+        outputs: Tensor = _LinearWithGradient.apply(inputs, self, parameter)  # type: ignore[no-untyped-call]
         return outputs
 
 
 class _LinearWithGradient(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, linear: Linear) -> Tensor:
+    def forward(ctx: Any, inputs: Tensor, linear: Linear, _: Tensor) -> Tensor:
         ctx.linear = linear
         ctx.save_for_backward(inputs)
         return linear.multiply(inputs, linear.weight, linear.bias)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, None, None]:
         linear, (inputs,), gradient = ctx.linear, ctx.saved_tensors, gradients[0].contiguous()
         of_weights = linear.multiply(gradient.T, inputs.T).split(linear.sizes)
         of_biases = gradient.sum(0).split(linear.sizes)
         for layer, weight, bias in zip(linear.layers, of_weights, of_biases, strict=True):
             layer.weight.grad.add_(weight)
             layer.bias.grad.add_(bias)
-        return linear.multiply(gradient, linear.weight.T), None
+        of_inputs = linear.multiply(gradient, linear.weight.T) if ctx.needs_input_grad[0] else None
+        return of_inputs, None, None
 
 
 class Dropout:

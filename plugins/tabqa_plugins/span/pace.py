@@ -7,9 +7,11 @@ from typing import NamedTuple
 from transformers import AutoModelForQuestionAnswering
 
 from tabqa_bench import Context, Diagnosis, Table
-from tabqa_plugins.span.network import MAX_TOKENS, make_network
+from tabqa_plugins.span.network import make_network
+from tabqa_plugins.span.padded import MAX_TOKENS
 from tabqa_plugins.span.reader import window_logits
 from tabqa_plugins.span.recipe import Recipe
+from tabqa_plugins.span.slimming import slim
 from tabqa_plugins.span.training import Learner, label_examples
 from tabqa_plugins.span.windows import SpanInput, Windower
 from tabqa_plugins.weights import Weights
@@ -30,6 +32,8 @@ def measure_pace(backbone: Weights, recipe: Recipe, instructed: bool, context: C
     table = Table.of_diagnoses([Diagnosis("name " * 10, ("pain",) * 9, ("rash",) * 7)] * 5)
     prompt = SpanInput("word " * 25, "Context:", table, " word" * 60 if instructed else "")
     batch = label_examples(windower, [prompt], [("name",)]) * recipe.batch_size
+    if recipe.slim:
+        slim(model, batch[0].windows)
     learner = Learner(model, windower.second_type, recipe, 100, context)
     example = _seconds(lambda: learner.step(batch).item()) / len(batch)
     network = make_network(model.eval(), windower.second_type, context, training=False)

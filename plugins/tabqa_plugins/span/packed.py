@@ -86,7 +86,7 @@ class PackedNetwork:
             self._rates = _Rates(hidden, config.attention_probs_dropout_prob, hidden, 0)
 
         def linear(*layers: nn.Linear) -> Linear:
-            return Linear(layers, dtype, training)
+            return Linear(layers, dtype, training and layers[0].weight.requires_grad)
 
         self._layers = [
             _Layer(linear(q, k, v), linear(merge), norm, linear(widen), linear(narrow), last_norm)

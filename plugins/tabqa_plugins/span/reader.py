@@ -17,6 +17,7 @@ from tabqa_plugins.span.network import (
     make_network,
     micro_batches,
     shrinking,
+    tokens_taken,
 )
 from tabqa_plugins.span.windows import SpanInput, Window, best_span
 from tabqa_plugins.weights import Weights
@@ -48,7 +49,9 @@ class SpanReader:
 def window_logits(network: Network, windows: Sequence[Window]) -> list[NDArray[np.float32]]:
     """Each window's logits, computed in order of length so that a GPU pads little."""
     order = sorted(range(len(windows)), key=lambda at: len(windows[at].ids))
-    groups = micro_batches(order, lambda at: len(windows[at].ids), network.tokens_at_once)
+    groups = micro_batches(
+        order, lambda at: tokens_taken(network, [windows[at]]), network.tokens_at_once
+    )
     batches = [[windows[at] for at in group] for group in groups]
     forward = torch.inference_mode()(network.logits)
     logits = _one_per_core(forward, batches) if network.on_cpu else list(map(forward, batches))

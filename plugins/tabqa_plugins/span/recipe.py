@@ -1,6 +1,6 @@
 """How the span models train under each profile."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tabqa_bench import UsageError
 
@@ -20,11 +20,19 @@ class Recipe:
     train_word_embeddings: bool
     lower_case: bool
     """To a cased tokenizer, a question's "seizure" and a table's "Seizure" share no token."""
+    slim: bool
+    """Whether to cut the backbone down first: see `slimming`."""
 
     def __post_init__(self) -> None:
         for name in ("learning_rate", "epochs", "batch_size", "examples"):
             if (value := getattr(self, name)) is not None and value <= 0:
                 raise UsageError(f"{name} must be above 0, not {value}.")
+
+    def with_backbone(self, name: str | None) -> "Recipe":
+        """Another backbone stays whole, since slimming is known to suit this one alone."""
+        if name is None or name == self.backbone:
+            return self
+        return replace(self, backbone=name, slim=False)
 
 
 RECIPES = {
@@ -38,6 +46,7 @@ RECIPES = {
         dropout=True,
         train_word_embeddings=True,
         lower_case=False,  # its tokenizer is uncased
+        slim=False,
     ),
     # The plain backbone stays at chance for thousands of examples. This one can already extract.
     "quick": Recipe(
@@ -50,5 +59,6 @@ RECIPES = {
         dropout=False,
         train_word_embeddings=False,
         lower_case=True,
+        slim=True,
     ),
 }

@@ -25,6 +25,7 @@ from tabqa_plugins.span.network import (
 )
 from tabqa_plugins.span.padded import MAX_TOKENS
 from tabqa_plugins.span.recipe import Recipe
+from tabqa_plugins.span.slimming import SAMPLE_WINDOWS, slim
 from tabqa_plugins.span.windows import SpanInput, Window, Windower, label
 from tabqa_plugins.weights import Weights
 
@@ -62,14 +63,16 @@ def fine_tune(
         )
     if len(examples) < len(prompts):
         context.left_out(len(prompts) - len(examples), "their answers are in no single cell.")
-    steps_per_epoch = math.ceil(len(examples) / recipe.batch_size)
-    steps = recipe.epochs * steps_per_epoch
-    learner = Learner(model, windower.second_type, recipe, steps, context)
 
     @lru_cache(maxsize=1)
     def order(epoch: int) -> list[int]:
         return list(np.random.default_rng([context.seed, epoch]).permutation(len(examples)))
 
+    if recipe.slim:
+        slim(model, [examples[index].windows[0] for index in order(0)[:SAMPLE_WINDOWS]])
+    steps_per_epoch = math.ceil(len(examples) / recipe.batch_size)
+    steps = recipe.epochs * steps_per_epoch
+    learner = Learner(model, windower.second_type, recipe, steps, context)
     started = reported = time.perf_counter()
     tokens = 0
     for step in resumable_steps(steps, context, learner.state):
@@ -96,7 +99,8 @@ class Learner:
         self, model: Any, second_type: int, recipe: Recipe, steps: int, context: Context
     ) -> None:
         model.train(recipe.dropout)
-        model.get_input_embeddings().requires_grad_(recipe.train_word_embeddings)
+        if not recipe.train_word_embeddings:
+            model.get_input_embeddings().requires_grad_(False)
         self.network = make_network(model, second_type, context, training=True)
         if not self.network.on_cpu:  # rows beyond the batch would only be padding
             batch_tokens = recipe.batch_size * MAX_TOKENS

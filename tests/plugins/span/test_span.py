@@ -1,5 +1,6 @@
 """The span reader: labels, windows, the fast network against a plain one, and real fits."""
 
+import copy
 import re
 import runpy
 import shutil
@@ -22,9 +23,11 @@ from tabqa_bench.questions.training import Training
 from tabqa_bench.testing import check_model
 from tabqa_plugins.span import InMtm
 from tabqa_plugins.span.kernels import Dropout
-from tabqa_plugins.span.network import PaddedNetwork, load_pretrained
+from tabqa_plugins.span.network import load_pretrained
 from tabqa_plugins.span.packed import PackedNetwork
+from tabqa_plugins.span.padded import PaddedNetwork
 from tabqa_plugins.span.recipe import RECIPES
+from tabqa_plugins.span.slimming import KEPT_UNITS, slim
 from tabqa_plugins.span.training import Learner, label_examples
 from tabqa_plugins.span.windows import SpanInput, Windower, best_span
 from tabqa_plugins.weights import Weights
@@ -164,25 +167,57 @@ def test_loss_and_gradients_match_a_plain_reference(kind, padded, tmp_path):
         torch.testing.assert_close(ours.grad, plain.grad, atol=2e-5, rtol=1e-3, msg=name)
 
 
-def test_running_out_of_memory_gives_smaller_micro_batches_and_the_same_update(tmp_path):
-    batch = labelled(windower_of(TINY_BERT), training_examples(8))
-    recipe, gradients, sizes = replace(RECIPES["paper"], dropout=False), [], []
-    for room in (8, 2):
-        model = small_model("distilbert")
-        learner = Learner(model, 0, recipe, 1, context_in(tmp_path))
-        learner.network = PaddedNetwork(model, 0, context_in(tmp_path))
-        learner.network.tokens_at_once = 8192
+def wide_distilbert():
+    model = small_model("distilbert")
+    model.config.hidden_dim = 2 * KEPT_UNITS
+    return type(model)(model.config).eval()
 
-        def limit(module, args, inputs, room=room):
-            sizes.append(len(inputs["input_ids"]))
-            if sizes[-1] > room:
-                raise torch.OutOfMemoryError
 
-        model.register_forward_pre_hook(limit, with_kwargs=True)
-        learner.step(batch)
-        gradients.append([parameter.grad for parameter in model.parameters()])
-    assert sizes[0] == 8 and sizes[-1] <= 2
-    torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
+def test_slimming_keeps_the_units_that_matter_and_stands_in_for_the_rest(monkeypatch):
+    model, batch = wide_distilbert(), labelled(windower_of(TINY_BERT), training_examples(7))
+    with torch.no_grad():
+        for layer in model.distilbert.transformer.layer:
+            # Every second unit repeats its neighbour with less weight, so a refit loses little.
+            layer.ffn.lin1.weight[1::2] = layer.ffn.lin1.weight[::2]
+            layer.ffn.lin2.weight[:, 1::2] = 0.3 * layer.ffn.lin2.weight[:, ::2]
+    unseen = torch.tensor(batch.pop().windows[0].ids)[None].long()
+    before = model(unseen).start_logits
+
+    def error_after_slimming():
+        smaller = copy.deepcopy(model)
+        slim(smaller, [example.windows[0] for example in batch])
+        assert smaller.distilbert.transformer.layer[0].ffn.lin1.out_features == KEPT_UNITS
+        return (smaller(unseen).start_logits - before).std() / before.std()
+
+    refitted = error_after_slimming()
+    monkeypatch.setattr("tabqa_plugins.span.slimming.RIDGE", 1e9)  # the weights stay as they are
+    assert refitted < 0.1 and refitted < error_after_slimming() / 2
+
+
+def test_a_slim_models_upper_layers_alone_get_gradients_and_the_plain_ones(tmp_path):
+    model, batch = wide_distilbert(), labelled(windower_of(TINY_BERT), training_examples(3))
+    slim(model, batch[0].windows)
+    reference = copy.deepcopy(model)
+    torch.stack([plain_loss(reference, example) for example in batch]).mean().backward()
+    Learner(model, 0, RECIPES["quick"], 1, context_in(tmp_path)).accumulate_gradients(batch)
+    for (name, ours), plain in zip(model.named_parameters(), reference.parameters(), strict=True):
+        assert (ours.grad is None) == ("embeddings" in name or "layer.0." in name)
+        torch.testing.assert_close(ours.grad, plain.grad, atol=2e-5, rtol=1e-3, msg=name)
+
+
+def test_only_quicks_own_backbone_is_slimmed_unless_asked(cli):
+    assert InMtm().recipe.slim and InMtm(backbone=SQUAD_MODEL).recipe.slim
+    assert not InMtm(slim=False).recipe.slim and not RECIPES["paper"].slim
+    wide_distilbert().save_pretrained("folder")
+    Weights(TINY_BERT).tokenizer().save_pretrained("folder")
+    call = ("run", "--model", "inmtm", "-M", "backbone=folder", *TINY[2:])
+    for option in ((), ("-M", "slim=false"), ("-M", "slim=true")):
+        cli.ok(*call, *option)
+    checkpoints = Path("cache").glob("models/*/*/checkpoint")
+    widths = [transformers.AutoModel.from_pretrained(at).config.hidden_dim for at in checkpoints]
+    assert sorted(widths) == [KEPT_UNITS, 2 * KEPT_UNITS]
+    refusal = cli.error("run", "--model", "inmtm", *TINY, "-M", "slim=true", status=2)
+    assert "slim needs a DistilBERT" in refusal
 
 
 def test_dropout_drops_its_share_and_keeps_the_mean():
