@@ -7,6 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 from tabqa_bench.contracts.errors import UsageError
@@ -69,7 +70,7 @@ class ModelObject:
         sources = [self.row_name or ""]
         # Method by method, because a notebook keeps the source of functions, but not of classes.
         for function in filter(inspect.isfunction, parts):
-            with suppress(OSError):
+            with suppress(OSError, SyntaxError, TokenError):  # its file is gone, or half edited
                 sources.append(inspect.getsource(function))
         file = ModuleFile(Path.cwd() / self.label, ascii(sources).encode())
         return Plugin(self.label, "__main__", file, None, {})

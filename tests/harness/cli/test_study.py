@@ -294,14 +294,14 @@ def test_no_run_mixes_the_replies_of_a_model_that_may_have_changed(cli, served, 
 def test_a_run_is_not_kept_once_its_strategys_helper_is_edited(cli, served):
     Path("words.py").write_text("REQUEST = 'Answer.'")
     Path("own.py").write_text(
+        "import words\n"
         "from tabqa_bench import hookimpl\n"
         "async def own(query, llm):\n"
-        "    import words\n"
         "    return await llm(llm.prompt(query, words.REQUEST))\n"
         "@hookimpl\ndef tabqa_strategies():\n    return {'own': own}\n"
     )
     own = {"top": 'plugin = "own.py"', "options": 'options.strategy = "own"'}
-    assert served(**own) == 2
+    assert [served(**own), served(**own)] == [2, 0]
     Path("words.py").write_text("REQUEST = 'Reply.'")
     assert served(**own) == 2
 
