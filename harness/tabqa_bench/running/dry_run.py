@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from tabqa_bench.cache.entries import CacheEntry
 from tabqa_bench.cache.replies import ReplyCache
@@ -67,6 +68,7 @@ def _remaining(job: Job, runner: ModelRunner, planned: dict[CacheEntry, set[byte
     questions: Counter[CacheEntry] = Counter()
     cached, model = True, job.spec.sample
     preview = Preview() if job.spec.prompting else None
+    replies_in = cache(ReplyCache)
     for chunk in job.chunks():
         for variant, queries in job.by_variant(chunk)[1].items():
             entry = variant.entry
@@ -74,11 +76,16 @@ def _remaining(job: Job, runner: ModelRunner, planned: dict[CacheEntry, set[byte
             cached = cached and not missing
             new = sorted(missing - planned.setdefault(entry, set()))
             questions[entry] += len(new)
-            if preview and isinstance(model, LanguageModel) and (paid := variant.back_end_entry):
+            if (
+                new
+                and preview
+                and isinstance(model, LanguageModel)
+                and (paid := variant.back_end_entry)
+            ):
                 counted = planned.setdefault(paid, set())
-                with job.spec.blame():
+                with job.spec.blame(), replies_in(paid).kept_open():
                     asked = (queries[key] for key in new)
-                    preview.add(variant.script(model), asked, ReplyCache(paid), counted)
+                    preview.add(variant.script(model), asked, replies_in(paid), counted)
             planned[entry] |= missing
     estimates = []
     if isinstance(model, Trainable):

@@ -44,6 +44,8 @@ class ModelRunner:
         )
         self.failed_on_workers: dict[ModelSpec, TabqaError] = {}
         self._loaded: tuple[CacheEntry, Model] | None = None
+        self._replies: ReplyCache | None = None
+        """Those of the loaded model."""
         self._noted: tuple[CacheEntry, int] | None = None
 
     def train(
@@ -140,8 +142,9 @@ class ModelRunner:
 
         assert variant.back_end_entry
         self._note_provenance(variant)
+        self._replies = self._replies or ReplyCache(variant.back_end_entry)
         with variant.spec.blame():
-            yield from converse(variant.script(model), queries, ReplyCache(variant.back_end_entry))
+            yield from converse(variant.script(model), queries, self._replies)
 
     def _note_provenance(self, variant: Variant) -> None:
         # Only another import can add to it.
@@ -200,7 +203,7 @@ class ModelRunner:
 
     def _unload(self) -> None:
         if self._loaded:
-            self._loaded = None
+            self._loaded = self._replies = None
             gc.collect()  # a model that refers to itself would keep its memory from the next
 
 

@@ -128,7 +128,9 @@ class Layout:
                 role = "absent"  # only NOT is written, so the blanks are present
             elif role == "status" and words - {None}:
                 role = "present" if True in words else "absent"
-            elif role in ("kind", "status") or (role in ("present", "absent") and not has_marks and not words - {None}):
+            elif role in ("kind", "status") or (
+                role in ("present", "absent") and not has_marks and not words - {None}
+            ):
                 role = None
             if role and role not in settled:
                 self.roles[at] = role

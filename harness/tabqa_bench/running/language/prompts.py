@@ -41,7 +41,9 @@ def shots_text(shots: Sequence[Example], table_format: TableFormat | None) -> st
 
 def in_format(query: Query, table_format: TableFormat | None) -> Query:
     """Unless a perturbation has given it one."""
-    return query if query.table_format else replace(query, table_format=table_format)
+    if query.table_format or not table_format:
+        return query
+    return replace(query, table_format=table_format)
 
 
 def _context(query: Query) -> str:
