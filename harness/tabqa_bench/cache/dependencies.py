@@ -37,7 +37,7 @@ class Dependency(Struct, frozen=True, order=True):
 
 def imported_so_far(spec: ModelSpec) -> frozenset[Dependency]:
     """What the model's work in this process may have depended on."""
-    found = list(_foundations().values())
+    found = list(foundations().values())
     for package in {package_of(name) for name in list(sys.modules)} - OUR_PACKAGES:
         if not package.startswith("__") and (library := library_of(package)):
             found.append(Dependency(package, library.digest, tuple(library.versions.items())))
@@ -63,7 +63,7 @@ def changed_since(dependencies: frozenset[Dependency], spec: ModelSpec) -> list[
         if dependency.digest == ABSENT:
             return None if name in loaded or spec.registry.user_modules.locate(name) else ABSENT
         if not dependency.path:
-            current = _foundations().get(name) or library_of(name)
+            current = foundations().get(name) or library_of(name)
             return current.digest if current and name not in shadowed else None
         if name in loaded:
             return _digest(loaded[name].content)
@@ -82,7 +82,7 @@ def place_of(spec: ModelSpec) -> str:
 
 
 @cache
-def _foundations() -> dict[str, Dependency]:
+def foundations() -> dict[str, Dependency]:
     """Python and our own code, as they were when this process began to use them."""
     specs = map(find_spec, sorted(OUR_PACKAGES - {"tabqa_leaderboards"}))
     folders = (Path(spec.origin).parent for spec in specs if spec and spec.origin)

@@ -16,8 +16,8 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from tabqa_bench.cache.entries import CacheEntry
+from tabqa_bench.cache.generated import RememberedDigest
 from tabqa_bench.cache.stores import Store
-from tabqa_bench.cache.training_keys import RememberedDigest
 
 KEY_LENGTH = 32
 _LABEL = "tabqa-model.txt"

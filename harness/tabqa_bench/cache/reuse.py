@@ -10,13 +10,19 @@ from typing import NamedTuple
 
 from tabqa_bench.cache.dependencies import changed_since, imported_so_far
 from tabqa_bench.cache.entries import CacheEntry
+from tabqa_bench.cache.generated import (
+    RememberedDigest,
+    questions_key,
+    questions_store,
+    training_key,
+)
 from tabqa_bench.cache.keys import ExamplesDigest, examples_digest, variant_key
 from tabqa_bench.cache.model_folders import ModelFolder, model_folder
 from tabqa_bench.cache.provenance import Provenance
-from tabqa_bench.cache.training_keys import RememberedDigest, training_key
 from tabqa_bench.contracts.errors import TabqaError
 from tabqa_bench.loading.model_spec import ModelSpec
-from tabqa_bench.messages import say
+from tabqa_bench.messages import progress, say
+from tabqa_bench.questions.question_set import QuestionSet
 from tabqa_bench.questions.training import Training
 
 
@@ -35,6 +41,7 @@ class Cache:
         self._attempt = f"{time.time_ns():016x}"
         self._weights_ids: dict[ModelFolder, str] = {}
         self._chosen: dict[tuple[str, str], CacheEntry] = {}
+        self._drawn: set[QuestionSet] = set()
         self._said: set[str] = set()
         self._marks = ExitStack()
 
@@ -72,6 +79,25 @@ class Cache:
                 self._hold(folder, spec)
             folder.examples_digests.put([(key, RememberedDigest(digest, imported_so_far(spec)))])
         return digest
+
+    def draw(self, questions: QuestionSet) -> None:
+        """Give our own tasks the test questions that they made before, or else keep them now."""
+        if questions in self._drawn:
+            return
+        store = questions_store(self._root)
+        keys = {task: key for task in questions.tasks if (key := questions_key(questions, task))}
+        known = store.get(list(keys.values()))
+        with progress(f"Making the questions of {questions.suite_name}") as show:
+            for done, (task, key) in enumerate(keys.items()):
+                show(done, len(keys), "tasks")
+                if key in known:
+                    questions.restore(task, known[key])
+                elif not self._read_only:
+                    drawn = list(questions.tested(task))
+                    with self._writing():
+                        self._root.mkdir(parents=True, exist_ok=True)
+                    store.put([(key, drawn)])
+        self._drawn.add(questions)
 
     def weights_id(self, model_key: str) -> str:
         """Stands for the weights of a model without a revision. `--resume` keeps the newest one."""

@@ -13,7 +13,7 @@ from tabqa_bench.contracts.errors import TabqaError, unknown_name
 @click.argument("action", type=click.Choice(["show", "clear"]), default="show")
 @click.option("--model", "models", multiple=True, metavar="NAME", help="Only this model's work.")
 def cache(action: str, models: tuple[str, ...]) -> None:
-    """Show or clear checkpoints, and cached answers and replies.
+    """Show or clear checkpoints, and cached questions, answers and replies.
 
     TABQA_CACHE moves the cache. Clearing deletes neither results nor downloaded models and data.
 
@@ -23,6 +23,7 @@ def cache(action: str, models: tuple[str, ...]) -> None:
       tabqa-bench cache clear --model stm
       tabqa-bench cache clear
     """
+    from tabqa_bench.cache.generated import questions_store
     from tabqa_bench.cache.model_folders import ModelFolder, cache_root, model_folders
 
     root = cache_root()
@@ -34,9 +35,13 @@ def cache(action: str, models: tuple[str, ...]) -> None:
             raise unknown_name("cached model", name, by_model)
     chosen = {name: by_model[name] for name in sorted(models or by_model)}
     sizes = {folder: folder.size() for folders in chosen.values() for folder in folders}
+    questions = questions_store(root)
+    shared = 0 if models or not questions.path.exists() else questions.path.stat().st_size
     if action == "clear":
+        if shared:
+            questions.clear()
         cleared = [folder for folder in sizes if folder.clear()]
-        click.echo(f"Freed {size_text(sum(sizes[folder] for folder in cleared))} in {root}")
+        click.echo(f"Freed {size_text(shared + sum(map(sizes.__getitem__, cleared)))} in {root}")
         if busy := sorted({folder.model for folder in sizes if folder not in cleared}):
             raise TabqaError(f"A run is using {', '.join(busy)}, so that was kept.")
         return
@@ -50,4 +55,4 @@ def cache(action: str, models: tuple[str, ...]) -> None:
         rows.append((name, checkpoints, f"{answers:,}", f"{replies:,}", size))
     if rows:
         print_table(("model", "checkpoints", "answers", "replies", "size"), rows)
-    click.echo(f"{size_text(sum(sizes.values()))} in {root}")
+    click.echo(f"{size_text(shared + sum(sizes.values()))} in {root}")

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, count, islice
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -72,7 +72,8 @@ class QuestionSet:
         }
         self._plugin_tasks = dict.fromkeys(registry.names("task"))
         self._instructions: dict[str, TaskInstructions] = {}
-        self._drawn: dict[str, list[tuple[str, Together]]] = {}
+        self._kept: dict[str, tuple[list[tuple[str, Together]], Drawn]] = {}
+        """By task, the test questions that have been drawn so far, and the rest."""
         self._rivals: dict[str, tuple[Instruction, ...]] = {}
         self.split: Split | None = corpus.split
         if split_name:
@@ -146,12 +147,24 @@ class QuestionSet:
 
     def tested(self, task: str) -> Drawn:
         """A task's test questions, before they are given ids and instructions."""
-        limit = self.selection.limit or self._default_limit(task)
-        drawn = self._drawn.get(task)
-        if drawn is not None:
-            return iter(drawn)
-        fresh = self.task(task).tested(self.tables, self.selection.dev, limit)
-        return self._keeping(task, fresh) if limit and limit <= MOST_QUESTIONS_KEPT else fresh
+        if task not in self._kept:
+            fresh = self.task(task).tested(self.tables, self.selection.dev, self.limit_of(task))
+            if not self.keeps(task):
+                return fresh
+            self._kept[task] = [], fresh
+        return self._replayed(task)
+
+    def limit_of(self, task: str) -> int | None:
+        return self.selection.limit or self._default_limit(task)
+
+    def keeps(self, task: str) -> bool:
+        """Whether its questions stay in memory. They may be slow to make, and every job asks."""
+        limit = self.limit_of(task)
+        return limit is not None and limit <= MOST_QUESTIONS_KEPT
+
+    def restore(self, task: str, drawn: list[tuple[str, Together]]) -> None:
+        """Take these for all that `tested` would give."""
+        self._kept[task] = drawn, iter(())
 
     def split_fits(self) -> bool:
         """Whether any task of the split has a question on these tables."""
@@ -191,13 +204,18 @@ class QuestionSet:
             )
         return self._rivals[prompt]
 
-    def _keeping(self, task: str, fresh: Drawn) -> Drawn:
-        """Questions may be slow to make, and every job of a grid asks for them."""
-        drawn = []
-        for each in fresh:
-            drawn.append(each)
-            yield each
-        self._drawn[task] = drawn
+    def _replayed(self, task: str) -> Drawn:
+        drawn, rest = self._kept[task]
+        for at in count():
+            if at == len(drawn):
+                try:
+                    drawn.append(next(rest))
+                except StopIteration:
+                    return
+                except BaseException:
+                    self._kept.pop(task, None)  # or the next job would take this for its end
+                    raise
+            yield drawn[at]
 
     @property
     def _in_split(self) -> tuple[str, ...]:

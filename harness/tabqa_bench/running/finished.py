@@ -99,7 +99,7 @@ def _is_of(job: Job, info: RunInfo) -> bool:
 
 def _questions_fingerprint(job: Job) -> str:
     fingerprints = ControlFingerprints(job.questions, scorer_for(job.questions).ranking.takes)
-    for item in job.questions.items():
+    for item in job.items():
         fingerprints.add(item, None)
     return fingerprints.questions.hexdigest()
 

@@ -15,7 +15,7 @@ from tabqa_bench.contracts.perturbations import CONTROL
 from tabqa_bench.contracts.queries import Example, Query
 from tabqa_bench.loading.model_spec import ModelSpec
 from tabqa_bench.questions.perturbing import Asked, perturbed
-from tabqa_bench.questions.question_set import QuestionSet
+from tabqa_bench.questions.question_set import Item, QuestionSet
 from tabqa_bench.questions.training import Training
 from tabqa_bench.running.garbage import collecting_seldom
 from tabqa_bench.running.language.conversation import Script
@@ -114,9 +114,15 @@ class Job:
     def shots_digest(self) -> str | None:
         return examples_digest(self.shots, self.spec.reads)[0] if self.shots else None
 
+    def items(self) -> Iterator[Item]:
+        """The test questions, from the cache where they are there."""
+        with collecting_seldom():
+            self.cache.draw(self.questions)
+        return self.questions.items()
+
     def chunks(self) -> Iterator[list[Asked]]:
         """Every question under every perturbation, a bounded number at a time."""
-        rest = perturbed(self.questions, self.questions.items(), self.perturbations, self.seed)
+        rest = perturbed(self.questions, self.items(), self.perturbations, self.seed)
         first = next(rest, None)
         while first:
             with collecting_seldom():

@@ -1,12 +1,13 @@
-"""The digest of training examples is remembered only where it cannot go stale."""
+"""Generated questions and examples are remembered only where they cannot go stale."""
 
 from pathlib import Path
 
 import pytest
 
 from conftest import logged, write_model, write_plugin
-from tabqa_bench.cache import dependencies, reuse, training_keys
+from tabqa_bench.cache import dependencies, generated, reuse
 from tabqa_bench.cache.keys import examples_digest
+from tabqa_bench.questions.question_set import QuestionSet
 
 SMALL = ("--task", 1, "--limit", 2)
 # More examples than the sample that is made on every run.
@@ -61,11 +62,11 @@ def test_examples_are_made_again_only_if_they_may_differ(cli, hashed, monkeypatc
     (again,) = (run.info for run in cli.runs("again"))
     assert (again.model_fingerprint, again.training_examples) == (first.model_fingerprint, 300)
     assert hashed == logged() == []
-    monkeypatch.setattr(training_keys, "_bundled_data", lambda: "another release's")
+    monkeypatch.setattr(generated, "_bundled_data", lambda: "another release's")
     cli.ok(*call, "--out", "later")
     assert len(hashed) == 1
     other_code = dependencies.Dependency("tabqa-bench", "another release's")
-    monkeypatch.setitem(dependencies._foundations(), "tabqa-bench", other_code)
+    monkeypatch.setitem(dependencies.foundations(), "tabqa-bench", other_code)
     cli.ok(*call, "--out", "last")
     assert len(hashed) == 2
     cli.ok("cache", "clear")
@@ -89,3 +90,49 @@ def test_one_changed_cell_of_a_training_table_is_trained_on(cli):
         Path("own.csv").write_text("\n".join(lines))
         cli.ok(*call)
     assert logged() == ["fit", "fit"]
+
+
+@pytest.fixture
+def restored(monkeypatch):
+    """The tasks whose test questions have come from the cache."""
+    tasks, restore = [], QuestionSet.restore
+
+    def noting(questions, task, drawn):
+        tasks.append(task)
+        restore(questions, task, drawn)
+
+    monkeypatch.setattr(QuestionSet, "restore", noting)
+    return tasks
+
+
+@pytest.mark.parametrize(
+    ("suite", "task"), [("biotabqa", "22"), ("instruct", "cells_1"), ("reason", "explain_10")]
+)
+def test_cached_questions_give_the_same_run(cli, restored, suite, task):
+    call = ("run", "--model", "random", "--suite", suite, "--task", task, "--perturb", "mismatched")
+    cli.ok(*call, "--out", "made")
+    cli.ok(*call, "--out", "cached")
+    assert restored == [task]
+    made, cached = (cli.runs(name)[0].path / "predictions.jsonl" for name in ("made", "cached"))
+    assert made.read_text() == cached.read_text()
+
+
+def test_other_questions_are_never_taken_from_the_cache(cli, restored, monkeypatch):
+    call = ("run", "--model", "first_row", "--task", 1)
+    for change in [(), ("--limit", 21), ("--dev",), ("--suite", "lay"), ("--no-cache",)]:
+        cli.ok(*call, *change)
+    other_code = dependencies.Dependency("tabqa-bench", "another release's")
+    monkeypatch.setitem(dependencies.foundations(), "tabqa-bench", other_code)
+    cli.ok(*call)
+    for word in ("old", "new"):
+        Path("word").write_text(word)
+        own = ("--task", "numbered", "--limit", 200, "--out", word)
+        cli.ok("run", "--model", "first_row", *write_plugin(LATE_CHANGE), *own)
+        assert cli.records(word)[-1]["question"] == f"1 {word}"
+    assert restored == []
+
+
+def test_a_task_that_breaks_late_fails_every_job(cli):
+    own = (*write_plugin(LATE_CHANGE), "--task", "numbered", "--limit", 200)  # with no file `word`
+    result = cli("run", "--model", "first_row", "--model", "random", *own)
+    assert "FileNotFoundError" in result.stderr and result.exit_code == 1 and not cli.runs()
