@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import betaincinv, stdtr, stdtrit
 
 ALPHA = 0.05
@@ -32,13 +33,20 @@ def welch(parts: Sequence[Variance]) -> Variance:
     return Variance(size, np.maximum(1 / (inverse + _TINY), 1))
 
 
-def margin(tables: Variance, seeds: Variance, alpha: float = ALPHA) -> Any:
+def pan_wall_freedom(residuals: NDArray[Any]) -> float:
+    """Pan and Wall's degrees of freedom for a sum of squared residuals, from how those vary."""
+    squares = residuals**2
+    unsteadiness = ((squares - squares.mean()) ** 2).sum()
+    return max(float(2 * squares.sum() ** 2 / unsteadiness), 1) if unsteadiness else np.inf
+
+
+def margin(*parts: Variance, alpha: float = ALPHA) -> Any:
     """Banerjee's half-width: each part's own t interval, squared and added.
 
     Welch's rule would lend a few seeds the many degrees of freedom of the tables whenever the
     seeds happen to agree, and then covers too seldom.
     """
-    return np.hypot(tables.margin(alpha), seeds.margin(alpha))
+    return np.sqrt(sum(part.margin(alpha) ** 2 for part in parts))
 
 
 def p_value(difference: float, tables: Variance, seeds: Variance) -> float:
@@ -49,7 +57,7 @@ def p_value(difference: float, tables: Variance, seeds: Variance) -> float:
     low, high = sorted(2 * stdtr([tables.freedom, seeds.freedom], -t))
     while high - low > 1e-9 * high and high > 1e-30:
         middle = (low + high) / 2
-        if margin(tables, seeds, middle) > abs(difference):
+        if margin(tables, seeds, alpha=middle) > abs(difference):
             low = middle
         else:
             high = middle

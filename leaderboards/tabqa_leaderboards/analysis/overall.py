@@ -154,5 +154,6 @@ class _MeanOfSuites:
             np.sum([part.by_table for part in parts], axis=0),
             sum(w**2 * sample.unpaired for w, sample in zip(self._weights, samples, strict=True)),
             formulas.welch([part.between_seeds for part in parts]),
+            sum(part.counted_twice for part in parts),
             all(sample.is_proportion for sample in samples),
         )

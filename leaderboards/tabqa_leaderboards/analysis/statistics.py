@@ -73,9 +73,16 @@ class Evidence:
     unpaired: float
     """The binomial variance, which stands in for the residuals if there is only one table."""
     between_seeds: Variance
-    """What the seeds add to the variance between tables."""
+    """Of the mean of the seeds' scores."""
+    counted_twice: float
+    """The seeds' disagreement on single tables, which is in `by_table` and in `between_seeds`."""
     is_proportion: bool
     """Whether every answer is either right or wrong."""
+
+    @property
+    def between_tables(self) -> float:
+        """The variance that is not the seeds'."""
+        return max(float(self.by_table @ self.by_table) + self.unpaired - self.counted_twice, 0)
 
 
 @dataclass(frozen=True)
@@ -92,15 +99,24 @@ class Sample(Evidence):
         design: Design, values: Array, residuals: Array, unpaired: float, is_proportion: bool
     ) -> "Sample":
         count = len(values)
-        value, by_table, between = values[0], residuals[0], Variance(0.0, 1)
+        value, by_table, between, twice = values[0], residuals[0], Variance(0.0, 1), 0.0
         if count > 1:
             value, by_table = values.mean(), residuals.mean(axis=0)
-            # Clustering in two ways: the seeds' disagreement on single tables is in both.
-            in_both = ((residuals - by_table) ** 2).sum() / (count - 1)
-            between = Variance(max(values.var(ddof=1) - in_both, 0) / count, count - 1)
-        # Rounded, so that equal counts give equal scores whatever the order of the sum.
-        value = round(float(value), 12) + 0.0
-        return Sample(design, value, by_table, unpaired, between, is_proportion, values, residuals)
+            # Rounded, so that seeds with equal scores have no spread at all.
+            between = Variance(round(values.var(ddof=1) / count, 24), count - 1)
+            twice = min(((residuals - by_table) ** 2).sum() / (count - 1) / count, between.size)
+        return Sample(
+            design=design,
+            # Likewise, so that equal counts give equal scores whatever the order of the sum.
+            value=round(float(value), 12) + 0.0,
+            by_table=by_table,
+            unpaired=unpaired,
+            between_seeds=between,
+            counted_twice=twice,
+            is_proportion=is_proportion,
+            values=values,
+            residuals=residuals,
+        )
 
     def less(self, other: "Sample") -> "Sample":
         """Seed by seed, for two results of the same checkpoints."""
@@ -203,8 +219,14 @@ class Scope:
 def score(evidence: Evidence) -> Interval:
     """Korn and Graubard's interval: the exact binomial one, at the effective sample size."""
     design, value = evidence.design, _within(evidence.value, 0, 1)
-    tables = Variance(evidence.by_table @ evidence.by_table + evidence.unpaired, design.freedom)
-    half_width = formulas.margin(tables, evidence.between_seeds)
+    binomial = min(value * (1 - value) / design.questions, evidence.between_tables)
+    # What clustering adds to that is poorly known if a few tables hold most of the errors.
+    freedom = min(formulas.pan_wall_freedom(evidence.by_table), design.freedom)
+    half_width = formulas.margin(
+        Variance(binomial, design.freedom),
+        Variance(evidence.between_tables - binomial, freedom),
+        evidence.between_seeds,
+    )
     # The size if the questions were independent, which is also that of a score of 0 or 1.
     independent = Variance(0.25 / design.questions, design.freedom).margin()
     size = most = formulas.korn_graubard_size(0.5, independent, design.questions)
@@ -221,14 +243,14 @@ def score(evidence: Evidence) -> Interval:
 
 def change(paired: Sample) -> Difference:
     """Test a difference made with `Sample.less`."""
-    variance = paired.by_table @ paired.by_table + paired.unpaired
-    return _tested(paired.value, variance, paired.design, paired.between_seeds)
+    return _tested(paired.value, paired.between_tables, paired.design, paired.between_seeds)
 
 
 def difference(first: Evidence, second: Evidence) -> Difference:
     """The second less the first: paired by table, but the models' seeds are unrelated."""
     by_table = second.by_table - first.by_table
-    variance = by_table @ by_table + first.unpaired + second.unpaired
+    own = sum(each.unpaired - each.counted_twice for each in (first, second))
+    variance = max(by_table @ by_table + own, 0)
     seeds = formulas.welch([first.between_seeds, second.between_seeds])
     return _tested(round(second.value - first.value, 12), variance, first.design, seeds)
 
@@ -237,7 +259,7 @@ def wins(models: Sequence[Evidence]) -> Array:
     """Whether each row's model is significantly better than each column's, as in `difference`."""
     residuals = np.array([each.by_table for each in models])
     products = residuals @ residuals.T
-    own = products.diagonal() + [each.unpaired for each in models]
+    own = products.diagonal() + [each.unpaired - each.counted_twice for each in models]
     variance = np.maximum(own[:, None] + own - 2 * products, 0)
     size, freedom = np.array([each.between_seeds for each in models]).T
     seeds = formulas.welch([Variance(size[:, None], freedom[:, None]), Variance(size, freedom)])

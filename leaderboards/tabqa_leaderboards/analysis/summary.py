@@ -124,7 +124,10 @@ def _of_suites(boards: Sequence[Board]) -> Sheet:
         sheet.breaks.add(len(sheet.rows))
         sheet.rows += _lines_across(row, suites)
     if any(row.perturbations for board in boards for row in board.rows):
-        sheet.columns.append(column("perturbation", names=True))
+        note = (
+            "A perturbation's line holds changes; `leaderboard --by perturbation` has the scores."
+        )
+        sheet.columns.append(column("perturbation", names=True, note=note))
     else:
         sheet.breaks.clear()
     sheet.columns += [by_suite.overall_column(ranking), *map(by_suite.suite_column, suites)]
@@ -140,7 +143,9 @@ def _lines_across(row: OverallRow, suites: Sequence[SuiteColumn]) -> list[dict[s
         for suite, own in zip(suites, row.rows, strict=True):
             if own and name in own.perturbations:
                 change = captions.change_of(own, suite.board.scopes[ALL], name)
-                line[by_suite.key(suite)] = replace(change, detail="")
+                # With its sign, no change at all does not read as a score of zero.
+                text = f"{change.number:+.3f}" if change.text else ""
+                line[by_suite.key(suite)] = replace(change, text=text, detail="")
         line["perturbation"] = _perturbation_cell(name)
         seeds = [scores for own in row.present for scores in own.under(name)]
         lines.append(line | replies.failure_cells(seeds))

@@ -49,7 +49,7 @@ def as_latex(report: Report) -> str:
         notes = " ".join(map(escape, [*sheet.notes, *report.notes])).replace("dagger$ ", "dagger$~")
         # The caption's letters and lines are larger than the table's.
         height = max(HEIGHT - (len(notes) + 2 * len(sheet.title)) // WIDTH, HEIGHT // 4)
-        for part in [one_part(sheet, sheet.columns, WIDTH)] if sheet.whole else parts(sheet, WIDTH):
+        for part in _parts(sheet):
             for tabular in _tabulars(sheet, part, height):
                 if sheet.whole and span(part.widths) > WIDTH:
                     packages = "booktabs,graphicx"
@@ -81,6 +81,15 @@ def _character(character: str) -> str:
     if character.isascii() or accented or character in _LETTERS:
         return character
     return f"{{[}}U+{ord(character):04X}{{]}}"
+
+
+def _parts(sheet: Sheet) -> list[Part]:
+    if not sheet.whole:
+        return parts(sheet, WIDTH)
+    # LaTeX would let a piece of a name that it cannot break run into the next column.
+    names = (printable(row["model"].text) for row in sheet.rows if "model" in row)
+    pieces = (len(piece) + 1 for name in names for piece in re.split("[ /=_-]", name))
+    return [one_part(sheet, sheet.columns, WIDTH, max(NARROWEST_NAME, *pieces, 0))]
 
 
 def _tabulars(sheet: Sheet, part: Part, height: int) -> Iterator[list[str]]:

@@ -51,7 +51,7 @@ def test_each_part_serves_its_purpose(cli):
     assert sorted(first_order) == [f"Which is train{n}?" for n in range(6)]
     assert table["title"] == "Exact match: towns, 3 questions on 3 tables"
     (row,) = table["rows"]
-    assert (row["model"], row["all"]["value"], row["all"]["seen"]) == ("mine (quick)", 1, True)
+    assert (row["model"], row["all"]["value"], row["all"]["seen"]) == ("mine", 1, True)
     cli.ok(*call, "--dev", "--seed", 1)
     assert [record["table"] for record in cli.records()] == ["dev0", "dev1"]
     assert logged() != first_order
@@ -151,7 +151,7 @@ def test_no_suite_trains_on_anothers_data_unless_the_user_asks(cli):
     (table,) = cli.tables(*call, "--train-suite", "biotabqa", "--split", 2)
     (row,) = table["rows"]
     assert (row["model"], row["all"]["seen"]) == (
-        "mine (quick) trained on biotabqa, split 2",
+        "mine trained on biotabqa, split 2",
         False,
     )
     assert len(logged()) == 50
