@@ -114,6 +114,7 @@ async def strategy(query, llm): ...
     [
         (None, {}, "Name a model"),
         ([], {}, "empty"),
+        ("study.toml", {}, "config="),
         (7, {}, "and not 7"),
         (dict, {}, "subclass of tabqa_bench.Model"),
         (strategy, {}, "plugin file"),

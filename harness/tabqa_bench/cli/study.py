@@ -64,6 +64,9 @@ def wanted_by(call: Settings, called_rows: Sequence[Settings] = ()) -> Wanted:
 
 def _rows_named(models: Sequence[Any], study: Study) -> list[Settings]:
     """The study's rows that have these names. The other names are models, and share one."""
+    for model in models:
+        if isinstance(model, str) and model.endswith(".toml") and ":" not in model:
+            raise UsageError(f"{model} is not a model. Give a study as --config, or as config=.")
     rows = [row for name, row in study.rows.items() if name in models]
     if others := tuple(model for model in models if model not in study.rows):
         rows.append({"models": others})
