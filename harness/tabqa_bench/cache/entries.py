@@ -14,9 +14,12 @@ from filelock import FileLock, Timeout
 
 from tabqa_bench.cache.provenance import Provenance, add_provenance, read_provenance
 from tabqa_bench.cache.stores import Store, TimedAnswer, TimedReply
+from tabqa_bench.contracts.queries import Answer, bare_answer
 from tabqa_bench.messages import say
 
 _LEFT_OUT = ".tabqa-left-out.json"
+_StoredAnswer = tuple[Answer | str | None, float]
+"""A bare answer is stored as its text, which takes a quarter of the room."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,8 @@ class CacheEntry:
     """On a worker that sees the caller's disk, so that a fit outlives the worker."""
 
     @property
-    def answers(self) -> Store[TimedAnswer]:
-        return Store(self.folder / "answers.sqlite", TimedAnswer)
+    def answers(self) -> Store[_StoredAnswer]:
+        return Store(self.folder / "answers.sqlite", _StoredAnswer)
 
     @property
     def replies(self) -> Store[TimedReply]:
@@ -60,11 +63,18 @@ class CacheEntry:
         found = self.answers.get(keys)
         for entry in self.earlier:
             found |= entry.answers.get([key for key in keys if key not in found])
-        return found
+        return {
+            key: TimedAnswer(answer if isinstance(answer, Answer) else bare_answer(answer), seconds)
+            for key, (answer, seconds) in found.items()
+        }
 
     def add_answers(self, answers: Mapping[bytes, TimedAnswer]) -> None:
         """Errors are never stored."""
-        self.answers.put(pair for pair in answers.items() if pair[1].answer.error is None)
+        self.answers.put(
+            (key, (answer.text if answer is bare_answer(answer.text) else answer, seconds))
+            for key, (answer, seconds) in answers.items()
+            if answer.error is None
+        )
 
     def provenance(self) -> Provenance | None:
         """Where and how the work in this folder was done."""

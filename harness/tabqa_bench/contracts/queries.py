@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from tabqa_bench.contracts.calls import Call
@@ -82,3 +83,9 @@ class Answer:
     """Counts to add up over the run, such as tokens."""
     calls: tuple[Call, ...] = ()
     """Those that a strategy made. The harness fills this in."""
+
+
+@lru_cache(maxsize=1 << 12)
+def bare_answer(text: str | None) -> Answer:
+    """One that is nothing but its text. A table has few of them, which its questions share."""
+    return Answer(text)

@@ -3,13 +3,12 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from functools import lru_cache
 from itertools import islice
 
 from tabqa_bench.cache.stores import TimedAnswer
 from tabqa_bench.contracts.errors import TabqaError, describe
 from tabqa_bench.contracts.models import Model
-from tabqa_bench.contracts.queries import Answer, Query
+from tabqa_bench.contracts.queries import Answer, Query, bare_answer
 from tabqa_bench.contracts.text import storable
 
 BATCH_SECONDS = 1.5
@@ -24,7 +23,7 @@ def ask_in_batches(model: Model, queries: Sequence[Query]) -> Iterator[list[Time
     while batch := queries[done : done + size]:
         started = time.perf_counter()
         answers = ask(model, batch)
-        each = (time.perf_counter() - started) / len(batch)
+        each = round((time.perf_counter() - started) / len(batch), 12)
         yield (timed := [TimedAnswer(answer, each) for answer in answers])
         done += len(batch)
         size = next_batch_size(model, timed)
@@ -102,14 +101,9 @@ def _in_order(answers: object) -> Iterator[object]:
     return iter(answers)
 
 
-@lru_cache(maxsize=1 << 12)  # a table has few answers, and many questions
-def _bare(text: str | None) -> Answer:
-    return Answer(text)
-
-
 def _checked(given: object) -> Answer:
     if given is None or isinstance(given, str):
-        return _bare(storable(given))
+        return bare_answer(storable(given))
     match given:
         case Answer(str() | None, str() | None, str() | None, str() | None, Mapping() | None):
             return replace(

@@ -1,6 +1,7 @@
 """HiTab's table files, whose headings are trees, as grids with one header row."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import groupby, product
 
 import msgspec
@@ -40,16 +41,20 @@ def read_tables(copy: Copy, names: Iterable[str], group: str) -> Iterator[tuple[
     """Each table's name, grid and title."""
     paths = {f"{FOLDER}/{name}.json": name for name in names}
 
+    @cache
+    def decoded(path: str, text: str) -> _Table:
+        return copy.decoded(text, _Table, path)
+
     def essence(path: str, text: str) -> bytes:
         # The archive may lay the same JSON out in another way.
-        return msgspec.json.encode(copy.decoded(text, _Table, path))
+        return msgspec.json.encode(decoded(path, text))
 
     if copy.is_local and not (copy.folder / FOLDER).is_dir() and (copy.folder / ARCHIVE).is_file():
         copy.check(texts := _unzipped(copy, paths), group, essence)
     else:
         texts = copy.texts(paths, group, LOOSE_COMMIT, essence)
     for path, text in texts.items():
-        table = copy.decoded(text, _Table, path)
+        table = decoded(path, text)
         try:
             yield paths[path], _flattened(table), table.title
         except IndexError as error:

@@ -76,8 +76,8 @@ def spaced(text: str) -> str:
 
 def nested_words(first: str, second: str) -> bool:
     """Whether one has all the words of the other, in any order."""
-    shorter, longer = sorted((_word_set(first), _word_set(second)), key=len)
-    return bool(shorter) and shorter <= longer
+    one, other = _word_set(first), _word_set(second)
+    return bool(one and other) and (one <= other or other <= one)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import combinations
+from itertools import combinations, starmap
+from typing import NamedTuple
 
 from tabqa_bench import normalize
 from tabqa_tasks.diagnosis.findings import Finding, IndexedRow, may_have, nested_words, ontology
@@ -56,19 +57,31 @@ def traits(label: str) -> frozenset[str]:
 def clash(first: str, second: str) -> bool:
     """Whether no question should name both: they are near twins, or no patient has both."""
     both = traits(first) | traits(second)
-    return any(pair <= both for pair in _OPPOSITE_TRAITS) or are_twins(first, second)
+    return any(map(both.issuperset, _OPPOSITE_TRAITS)) or are_twins(first, second)
 
 
 def are_twins(first: str, second: str) -> bool:
     """Whether one says little more than the other, or says its opposite."""
-    keys = normalize(first), normalize(second)
-    one, other = map(ontology().get, keys)
+    one, other = _kin(first), _kin(second)
     if one and other:
-        if keys[0] in other["ancestors"] or keys[1] in one["ancestors"]:
+        if one.key in other.ancestors or other.key in one.ancestors:
             return True
-        if not set(one["twins"]).isdisjoint(other["twins"]):
+        if not one.twins.isdisjoint(other.twins):
             return True
     return nested_words(first, second)
+
+
+class _Kin(NamedTuple):
+    key: str
+    ancestors: frozenset[str]
+    twins: frozenset[str]
+
+
+@lru_cache(maxsize=1 << 16)
+def _kin(label: str) -> _Kin | None:
+    key = normalize(label)
+    term = ontology().get(key)
+    return _Kin(key, frozenset(term["ancestors"]), frozenset(term["twins"])) if term else None
 
 
 def said(finding: Finding) -> str:
@@ -92,7 +105,7 @@ def suits(finding: Finding, template: str) -> bool:
 
 def go_together(findings: Sequence[Finding]) -> bool:
     """Whether one question may name them all."""
-    return not any(clash(one.label, other.label) for one, other in combinations(findings, 2))
+    return not any(starmap(clash, combinations([each.label for each in findings], 2)))
 
 
 def lacks(row: IndexedRow, symptom: Finding) -> bool:
