@@ -104,6 +104,12 @@ def commands(times: int, folder: Path) -> None:
         report(title, folder, "-c", f"from tabqa_bench import run; {call}", program="python")
     report("leaderboard", folder, "leaderboard")
     report("leaderboard --format html", folder, "leaderboard", "--format", "html")
+    report("leaderboard --by suite, 6 runs", folder, "leaderboard", "study", "--by", "suite")
+    for call in ("leaderboard('study')", f"compare({str(first)!r}, {str(second)!r})"):
+        title = f"tabqa_leaderboards.{call.partition('(')[0]}"
+        code = f"import tabqa_leaderboards; print(tabqa_leaderboards.{call})"
+        report(title, folder, "-c", code, program="python")
+    report("runs", folder, "runs")
     report("compare", folder, "compare", first, second)
     report("show", folder, "show", second)
     report("show --wrong, four in five", folder, "show", second, "--wrong")
@@ -120,6 +126,11 @@ def commands(times: int, folder: Path) -> None:
     )
     (folder / "own.csv").write_text("\n".join(["diagnosis,symptoms,signs", *rows]))
     report(f"data check, {limit * 25:,} rows", folder, "data", "check", "own.csv")
+    own = ("--model", "overlap", "--tables", "own.csv", *size, "--out", "own")
+    report("run overlap, on those rows", folder, "run", *own)
+    report(
+        "run overlap, --workers 2", folder, "run", "--model=overlap", "--workers=2", "--dev", *size
+    )
     report("cache", folder, "cache")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -50,7 +50,8 @@ Value = TypeVar("Value")
 class Store(Generic[Value]):
     """Each row has a checksum, because SQLite does not notice a changed byte in a value."""
 
-    def __init__(self, path: Path, kind: type[Value]) -> None:
+    def __init__(self, path: Path, kind: Any) -> None:
+        """`kind` is the type `Value`, in any form that msgspec takes."""
         self.path = path
         self._decoder: msgspec.json.Decoder[Value] = msgspec.json.Decoder(kind)
         self._database: sqlite3.Connection | None = None
