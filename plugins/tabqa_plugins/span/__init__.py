@@ -57,12 +57,11 @@ class Mtm(SpanModel, Trainable):
             "epochs": epochs,
             "batch_size": batch_size,
             "examples": examples,
-            "slim": slim,
         }
-        self._backbone, self._examples = backbone, examples
+        self._examples = examples
         changes = {name: value for name, value in given.items() if value is not None}
         self._recipes = {
-            profile: replace(recipe.with_backbone(backbone), **changes)  # type: ignore[arg-type]
+            profile: replace(recipe.for_network(backbone, slim), **changes)  # type: ignore[arg-type]
             for profile, recipe in RECIPES.items()
         }
 
@@ -75,10 +74,12 @@ class Mtm(SpanModel, Trainable):
         return Weights(self.recipe.backbone)
 
     def defaults(self) -> Mapping[str, object]:
-        # The number of examples has no one default: a suite may suggest another.
-        recipe = RECIPES[self.profile]
-        slim = recipe.with_backbone(self._backbone).slim
-        return asdict(recipe) | {"examples": None, "slim": slim}
+        usual, chosen = RECIPES[self.profile], self.recipe
+        return asdict(usual) | {
+            "examples": None,  # a suite may suggest another number
+            "slim": usual.for_network(chosen.backbone, None).slim,
+            "learning_rate": usual.for_network(chosen.backbone, chosen.slim).learning_rate,
+        }
 
     def revision(self) -> str:
         return self.backbone.revision

@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 
 from tabqa_bench import UsageError
 
+LEARNING_RATE = 5e-5
+SLIM_LEARNING_RATE = 1.2e-4
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -28,17 +31,19 @@ class Recipe:
             if (value := getattr(self, name)) is not None and value <= 0:
                 raise UsageError(f"{name} must be above 0, not {value}.")
 
-    def with_backbone(self, name: str | None) -> "Recipe":
-        """Another backbone stays whole, since slimming is known to suit this one alone."""
-        if name is None or name == self.backbone:
-            return self
-        return replace(self, backbone=name, slim=False)
+    def for_network(self, backbone: str | None, slim: bool | None) -> "Recipe":
+        """With the user's choice of either. Another backbone stays whole unless they say so."""
+        backbone = backbone or self.backbone
+        if slim is None:
+            slim = self.slim and backbone == self.backbone
+        rate = SLIM_LEARNING_RATE if slim else LEARNING_RATE
+        return replace(self, backbone=backbone, slim=slim, learning_rate=rate)
 
 
 RECIPES = {
     "paper": Recipe(
         backbone="distilbert/distilbert-base-uncased",
-        learning_rate=5e-5,
+        learning_rate=LEARNING_RATE,
         epochs=4,
         batch_size=16,
         examples=None,
@@ -51,7 +56,7 @@ RECIPES = {
     # The plain backbone stays at chance for thousands of examples. This one can already extract.
     "quick": Recipe(
         backbone="distilbert/distilbert-base-cased-distilled-squad",
-        learning_rate=5e-5,
+        learning_rate=SLIM_LEARNING_RATE,
         epochs=1,
         batch_size=4,
         examples=400,

@@ -20,7 +20,7 @@ RIDGE = 0.05
 
 @torch.no_grad()
 def slim(model: Any, sample: Sequence[Window]) -> None:
-    """Keep the feed-forward units that matter most on the sample, and freeze the lower half."""
+    """Keep the feed-forward units that matter most on the sample, and freeze the lowest third."""
     if model.config.model_type != "distilbert":
         raise UsageError(f"slim needs a DistilBERT, and the backbone is {model.config.model_type}.")
     base = model.distilbert
@@ -31,7 +31,7 @@ def slim(model: Any, sample: Sequence[Window]) -> None:
             states = _narrow(layer, states)
         model.config.hidden_dim = KEPT_UNITS
     base.embeddings.requires_grad_(False)
-    layers[: len(layers) // 2].requires_grad_(False)
+    layers[: len(layers) // 3].requires_grad_(False)
 
 
 def _narrow(layer: Any, states: Sequence[Tensor]) -> list[Tensor]:

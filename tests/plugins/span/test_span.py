@@ -169,7 +169,7 @@ def test_loss_and_gradients_match_a_plain_reference(kind, padded, tmp_path):
 
 def wide_distilbert():
     model = small_model("distilbert")
-    model.config.hidden_dim = 2 * KEPT_UNITS
+    model.config.hidden_dim, model.config.n_layers = 2 * KEPT_UNITS, 3
     return type(model)(model.config).eval()
 
 
@@ -207,7 +207,8 @@ def test_a_slim_models_upper_layers_alone_get_gradients_and_the_plain_ones(tmp_p
 
 def test_only_quicks_own_backbone_is_slimmed_unless_asked(cli):
     assert InMtm().recipe.slim and InMtm(backbone=SQUAD_MODEL).recipe.slim
-    assert not InMtm(slim=False).recipe.slim and not RECIPES["paper"].slim
+    assert not RECIPES["paper"].slim
+    assert InMtm(slim=False).recipe == replace(RECIPES["quick"], slim=False, learning_rate=5e-5)
     wide_distilbert().save_pretrained("folder")
     Weights(TINY_BERT).tokenizer().save_pretrained("folder")
     call = ("run", "--model", "inmtm", "-M", "backbone=folder", *TINY[2:])
