@@ -96,7 +96,9 @@ def _read_predictions(
 ) -> dict[str, tuple[str, str | None]]:
     """Each id's place in the file, and its prediction."""
     given: dict[str, tuple[str, str | None]] = {}
-    for place, record in registry.get("suite", USERS_QUESTIONS).records(file):
+    source, records = registry.get("suite", USERS_QUESTIONS).records(file)
+    for number, record in records:
+        place = f"{source.unit} {number}"
         fields = {key.strip().lower(): value for key, value in record.items()} | record
         try:
             if fields.get("id") is None:

@@ -30,7 +30,7 @@ class BundledSuite(DiagnosisSuite):
         corpus = bundled_corpus(self.name)
         if sources == Sources():
             return corpus
-        from tabqa_tasks.user_files import with_user_tables
+        from tabqa_tasks.user_files.user_corpus import with_user_tables
 
         return with_user_tables(corpus, sources)
 

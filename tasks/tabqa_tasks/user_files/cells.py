@@ -16,19 +16,18 @@ _STATED = {
     **dict.fromkeys(("absent", "negative", "neg", "negated", "excluded", "denied", "not"), False),
     **dict.fromkeys(("not present", "not observed", "ruled out"), False),
 }
-# Controls that are not white space, zero-width spaces, soft hyphens, marks of direction, BOMs.
+# A terminal's colours, controls that are not white space, and characters of no width.
 _INVISIBLE = re.compile(
-    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069"
-    "\ufe0f\ufeff\ud800-\udfff]"
+    "\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e"
+    "\u2060-\u2069\ufe0f\ufeff\ud800-\udfff]"
 )
-_FULL_WIDTH_TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
-_ENTITY = re.compile(r"&#?\w+;")
+_TO_ASCII = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {ord("’"): ord("'")}
 
 
 def plain(text: str) -> str:
     """With one spelling for each character, and no invisible ones."""
-    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text).translate(_FULL_WIDTH_TO_ASCII))
+    text = re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text).translate(_TO_ASCII))
 
 
 @lru_cache(maxsize=1 << 16)

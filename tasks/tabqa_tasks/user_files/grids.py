@@ -1,40 +1,30 @@
-"""What every format is read into, and the options and limits that it is read under."""
+"""What every format is read into, and the options that it is read under."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 
 from tabqa_bench import Cell, Sources, UsageError, cell_text
 
-MOST_BYTES = 100_000_000
-MOST_ROWS = 1_000_000
-MOST_CELLS = 100_000_000
-MOST_CHARACTERS = 100_000
-TOP_ROWS = 50
-"""How far down a header may be."""
-
-_NEEDED_BY_OPTION = {
-    "encoding": "no text file is read",
-    "separator": "no cell is read as a list of findings",
-    "answers": "no question has a list of answers that leaves its meaning open",
-}
+MOST_BYTES = MOST_CELLS = 100_000_000
+TOP_ROWS = 50  # how far down a header may be
+NumberedRows = Iterable[tuple[int, list[Cell]]]
 
 
 @dataclass(frozen=True)
 class Options:
-    """The user's options, with a record of those that the files gave any use for."""
+    """The user's options, with a record of those that the files had any use for."""
 
     sources: Sources
     used: set[str] = field(default_factory=set)
 
-    def use(self, name: str) -> str | None:
+    def use(self, name: str) -> str:
         self.used.add(name)
-        value: str | None = getattr(self.sources, name)
-        return value
+        return getattr(self.sources, name) or ""
 
     def refuse_unused(self) -> None:
-        for name, reason in _NEEDED_BY_OPTION.items():
+        for name in ("encoding", "separator", "answers"):
             if getattr(self.sources, name) and name not in self.used:
-                raise UsageError(f"--{name} has no effect, because {reason}. Leave it out.")
+                raise UsageError(f"--{name} has no effect on anything in this file. Leave it out.")
 
 
 @dataclass(frozen=True)
@@ -49,28 +39,20 @@ class Source:
     def error(self, number: int, cause: object) -> UsageError:
         return UsageError(f"{self.name}, {self.unit} {number}: {cause}")
 
-    def too_big(self, limit: str) -> UsageError:
-        return UsageError(f"{self.name} is over the limit of {limit}. Divide it into several.")
-
 
 class Grid:
-    """The rows of a file or a sheet, less the blank ones, all of one length."""
+    """The rows of a file or a sheet, each with its number: all of one length, and none blank."""
 
-    def __init__(self, source: Source, numbered_rows: Iterable[tuple[int, list[Cell]]]) -> None:
+    def __init__(self, source: Source, rows: NumberedRows, bands: Container[int] = ()) -> None:
         self.source = source
-        self.rows: list[tuple[int, list[Cell]]] = []
-        """With their numbers in the user's editor."""
-        self.bands: set[int] = set()
-        """The rows that hold one text, merged across columns."""
-        self.width = 0
-        for number, row in numbered_rows:
-            texts = list(map(cell_text, row))
-            if max(map(len, texts), default=0) > MOST_CHARACTERS:
-                raise source.error(number, f"a cell has over {MOST_CHARACTERS:,} characters.")
-            if "".join(texts).strip():
-                self.rows.append((number, row))
-                self.width = max(self.width, len(row))
-            if len(self.rows) > MOST_ROWS + 1 or len(self.rows) * self.width > MOST_CELLS:
-                raise source.too_big(f"{MOST_ROWS:,} rows or {MOST_CELLS:,} cells")
+        self.rows = [(number, row) for number, row in rows if "".join(map(cell_text, row)).strip()]
+        self.width = max((len(row) for _, row in self.rows), default=0)
+        self.bands = bands  # the rows that hold one text, merged across columns
+        if len(self.rows) * self.width > MOST_CELLS:
+            raise UsageError(f"{source.name} is over the limit of {MOST_CELLS:,} cells.")
         for _, row in self.rows:
             row += [""] * (self.width - len(row))
+
+    def unheaded(self, number: int, text: str) -> UsageError:
+        advice = "Add one, quote a cell that has the delimiter, or put a blank line under a title."
+        return self.source.error(number, f"{text!r:.50} is under no heading. {advice}")

@@ -34,7 +34,7 @@ _ABOUT_FINDINGS = frozenset(
 
 def words_of(heading: Cell) -> list[str]:
     """The words and numbers of a heading, in lower case, less a legend such as "(Y/N)"."""
-    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|\(\w+/\w+\)", " ", clean(heading))
+    text = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?i:\((y/n|yes/no|1/0|0/1)\))", " ", clean(heading))
     return re.findall(r"[^\W\d]+|\d+", text.lower())
 
 
@@ -55,7 +55,7 @@ def role_of(heading: Cell) -> str | None:
     return others.pop() if len(others) == 1 and not is_numbered else None
 
 
-def may_list_findings(heading: Cell) -> bool:
+def may_list(heading: Cell) -> bool:
     """Whether a heading speaks of findings, and not of something about them such as their ids."""
     words = set(words_of(heading))
     mentions = any(_ROLE_OF_WORD.get(word) in FINDING_ROLES for word in words)

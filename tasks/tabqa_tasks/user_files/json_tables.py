@@ -3,18 +3,18 @@
 import ast
 import json
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from tabqa_bench import Cell, Table, UsageError, heading_path
-from tabqa_tasks.user_files.grids import MOST_ROWS, Grid, Source
+from tabqa_tasks.user_files.grids import MOST_CELLS, Grid, Source
 from tabqa_tasks.user_files.lists import printed_list
 from tabqa_tasks.wording import quoted
 
 _HEADER_KEYS = ("columns", "header", "headers")
 _ROWS_KEYS = ("rows", "data", "diagnoses")
-_FORMS = '{"columns": [...], "rows": [[...]]}, a list of objects, or the path of a CSV file'
+FORMS = '{"columns": [...], "rows": [[...]]}, a list of objects, or the path of a CSV file'
 
 
 def table_of(form: Any) -> Table:
@@ -39,31 +39,23 @@ def table_of(form: Any) -> Table:
     elif rows is form and _all(list, rows) and len(rows) > 1:
         header, *rows = rows
     if not (header and isinstance(header, list) and _all(list, rows)):
-        raise UsageError(f"a table must be {_FORMS}.")
+        raise UsageError(f"a table must be {FORMS}.")
     cells = tuple(tuple(map(cell_of, row)) for row in rows)
     return Table(tuple(heading_path(cell_of(each)) for each in header), cells, text_of(caption))
 
 
-def table_of_records(records: list[dict[str, Any]]) -> Table:
-    """They are its rows, or one of them is the whole table."""
-    return table_of(records[0] if len(records) == 1 and _has_rows(records[0]) else records)
-
-
 def grid_of_records(source: Source, records: Iterable[tuple[int, dict[str, Any]]]) -> Grid:
     """Each record is a row, or a whole table. The keys become the header."""
-    numbers, rows = [], []
+    rows = []
     for number, record in records:
         try:
-            own = list(_rows_in(record, f"{source.unit} {number}"))
+            rows += [(number, row) for row in _rows_in(record, f"{source.unit} {number}")]
         except UsageError as error:
             raise source.error(number, error) from error
-        numbers += [number] * len(own)
-        rows += own
-        if len(rows) > MOST_ROWS:
-            raise source.too_big(f"{MOST_ROWS:,} rows")
-    keys = list(dict.fromkeys(key for row in rows for key in row))
-    cells = ([row.get(key, "") for key in keys] for row in [{key: key for key in keys}, *rows])
-    return Grid(source, zip([0, *numbers], cells, strict=True))
+    header = {key: key for _, row in rows for key in row}
+    if len(rows) * len(header) > MOST_CELLS:
+        raise UsageError(f"{source.name} is over the limit of {MOST_CELLS:,} cells.")
+    return Grid(source, ((n, [row.get(k, "") for k in header]) for n, row in [(1, header), *rows]))
 
 
 def text_of(value: Any) -> str:
@@ -82,45 +74,35 @@ def cell_of(value: Any) -> Cell:
     return tuple(map(text_of, value)) if isinstance(value, list) else text_of(value)
 
 
-def value_in(cell: Cell) -> Any:
-    """The list or the object that a cell spells in JSON or in Python, or else its text."""
+def texts_of(value: Any) -> tuple[str, ...]:
+    """A value, or a list of them, without the blank ones."""
+    return tuple(t for t in map(text_of, value if type(value) is list else [value]) if t.strip())
+
+
+def value_in(cell: Any) -> Any:
+    """The list or the object that a cell spells in JSON or in Python, or else the cell."""
     if isinstance(cell, str) and cell.startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
         # Before Python's own reader, which would join numpy's ['a' 'b'] into one text.
         if cell.count("[") == 1 and (items := printed_list(cell)) is not None:
-            return list(items)
+            return items
         with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             return ast.literal_eval(cell)
-    return cell or None
+    return None if cell == "" else cell
 
 
-def _rows_in(record: dict[str, Any], place: str) -> Iterator[dict[str, Cell]]:
+def _rows_in(record: dict[str, Any], place: str) -> list[dict[str, Any]]:
     form = record["table"] if isinstance(record.get("table"), dict | list) else record
-    if form is record and not _has_rows(record):
-        yield dict(_flattened(record))
-        return
+    rows = _first(record, _ROWS_KEYS)
+    if form is record and not (_all(list, rows) or _all(dict, rows)):
+        # An object does no harm in a column that is not read, so it is kept as text.
+        objects = {key for key, v in record.items() if isinstance(v, dict | bytes) or _all(dict, v)}
+        return [{key: str(v) if key in objects else cell_of(v) for key, v in record.items()}]
     labels = (record.get(key) for key in ("table_id", "table", "id", "name", "title"))
     label = next((str(each) for each in labels if isinstance(each, str | int)), place)
     table = table_of(form)
-    for row in table.rows:
-        yield {"table": label, **dict(zip(table.columns, row, strict=True))}
-
-
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Cell]]:
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-            continue
-        try:
-            yield f"{prefix}{key}", cell_of(value)
-        except UsageError:  # a list of objects does no harm in a column that is not read
-            yield f"{prefix}{key}", str(value)
-
-
-def _has_rows(record: dict[str, Any]) -> bool:
-    rows = _first(record, _ROWS_KEYS)
-    return _all(list, rows) or _all(dict, rows)
+    return [{"table": label, **dict(zip(table.columns, row, strict=True))} for row in table.rows]
 
 
 def _first(form: dict[str, Any], keys: tuple[str, ...]) -> Any:

@@ -2,10 +2,10 @@
 
 import ast
 import re
-from collections.abc import Callable, Sequence
+from functools import cache
 
 from tabqa_bench import Cell, UsageError
-from tabqa_tasks.user_files.cells import mark, plain
+from tabqa_tasks.user_files.cells import folded, mark, plain
 from tabqa_tasks.user_files.grids import Options
 from tabqa_tasks.wording import quoted
 
@@ -32,27 +32,23 @@ _NO_ITEM = re.compile(
     re.IGNORECASE,
 )
 # A formula's error, a list that was cut short when it was printed, an object, or an HTML tag.
-_CODE = re.compile(r"""^#[a-z/0]+[?!]$|^[\[{]\s*['"{]|</?[a-z]+(?: \w+=[^<>]*)?/?>""", re.I)
+CODE = re.compile(r"""^#[a-z/0]+[?!]$|^[\[{]\s*['"{]|</?[a-z]+(?: \w+=[^<>]*)?/?>""", re.I)
 _WEIGHT = re.compile(r"\s*(?:[(\[][\d.,% ]+[)\]]|[:=] ?[\d.]+ ?%?| 0\.\d+)$")
 SETTLE_COMMAS = "Say what divides findings: --separator ',', --separator ';' or --separator none."
 
 
 class ListReader:
-    """Reads the lists of one file. `spell` gives a finding its spelling."""
+    """Reads the lists of one grid."""
 
-    def __init__(self, options: Options, spell: Callable[[str], str]) -> None:
-        self._options, self._spell = options, spell
-        self._read: dict[Cell, tuple[str, ...]] = {}
+    def __init__(self, options: Options) -> None:
+        self._options, self.items = options, cache(self._items)
         self._by_unweighted: dict[str, str] = {}
-        self.first_cut_at: dict[str, str] = {}
-        """For "commas" and for "breaks", the first cell that was cut there with no option given."""
+        self.first_cut_at: dict[str, str] = {}  # the first cell cut at "commas", and at "breaks"
 
-    def items(self, cell: Cell) -> tuple[str, ...]:
-        if cell not in self._read:
-            listed = cell if isinstance(cell, tuple) else printed_list(cell)
-            texts = self._cut(str(cell)) if listed is None else listed
-            self._read[cell] = tuple(filter(None, map(self._finding, texts)))
-        return self._read[cell]
+    def _items(self, cell: Cell) -> tuple[str, ...]:
+        listed = cell if isinstance(cell, tuple) else printed_list(cell)
+        texts = self._cut(str(cell)) if listed is None else listed
+        return tuple(filter(None, map(self._finding, texts)))
 
     def _cut(self, cell: str) -> list[str]:
         text = re.sub(r"(?i)<br ?/?>", "\n", plain(cell)).strip()
@@ -78,23 +74,20 @@ class ListReader:
 
     def _finding(self, text: str) -> str:
         """Without its list marker and quotes, or nothing for a placeholder such as "none"."""
-        text = _LIST_MARKER.sub("", self._spell(text)).strip(" ,").removesuffix(".")
+        text = _LIST_MARKER.sub("", folded(text)).strip(" ,").removesuffix(".")
         if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
             text = text[1:-1].strip()
-        if text.lower() in _PLACEHOLDERS:
+        if text in _PLACEHOLDERS:
             return ""
-        if _CODE.search(text) or mark(text) is not None:
+        if CODE.search(text) or mark(text) is not None:
             raise UsageError(f"{quoted(text)} is not a finding. Change it, or use --column ignore.")
-        other = self._by_unweighted.setdefault(_WEIGHT.sub("", text), text)
-        if other != text:
-            raise UsageError(
-                f"{quoted(text)} and {quoted(other)} may be one finding with two weights. Remove "
-                "the weights, or say what the numbers are, as in 'fever (39 °C)'."
-            )
+        if (other := self._by_unweighted.setdefault(_WEIGHT.sub("", text), text)) != text:
+            cause = f"{quoted(text)} and {quoted(other)} may be one finding with two weights."
+            raise UsageError(f"{cause} Remove weights. Give a measure its unit: 'fever (39 °C)'.")
         return text
 
 
-def printed_list(text: str) -> Sequence[str] | None:
+def printed_list(text: str) -> list[str] | None:
     """The items of a list of texts, as JSON, Python, numpy or R prints it."""
     text = re.sub(r"dtype='[^']*'", "", text.strip())
     if not _AROUND_STRINGS.fullmatch(_STRING.sub("", text)):

@@ -1,6 +1,5 @@
 """The `qa` suite."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +12,18 @@ class OwnQuestions(Suite):
     takes = ("data", "encoding", "columns", "separator", "answers")
 
     def load(self, sources: Sources) -> Corpus:
-        from tabqa_tasks.user_files.qa import qa_corpus
+        from tabqa_tasks.user_files.qa import QuestionFile
 
         if sources.data is None:
             raise UsageError("it needs --data FILE, with questions, their tables and answers.")
-        return qa_corpus(sources.data, sources)
+        return QuestionFile(sources.data, sources).corpus()
 
-    def records(self, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Those of a file in any format, each with its place. `score` reads predictions so."""
-        from tabqa_tasks.user_files.files import read_records
+    def records(self, path: Path) -> tuple[Any, Any]:
+        """The source and the records of a file in any format. `score` reads predictions so."""
+        from tabqa_tasks.user_files.files import UserFile
         from tabqa_tasks.user_files.grids import Options
 
-        source, records = read_records(path, Options(Sources()))
-        return ((f"{source.unit} {number}", record) for number, record in records)
+        return UserFile(path, Options(Sources()), "JSONL").records()
 
 
 @hookimpl

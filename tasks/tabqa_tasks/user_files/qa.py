@@ -1,208 +1,184 @@
-"""A user's own questions."""
+"""A user's own questions, and the tables that they are about."""
 
-import hashlib
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import starmap
+import json
+import pickle
+import re
+import sys
+from collections import Counter, UserList, defaultdict
+from dataclasses import replace
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any, get_args
 
-from tabqa_bench import (
-    CONTROL,
-    AnswerKind,
-    Corpus,
-    Instruction,
-    Query,
-    Question,
-    QuestionList,
-    Sources,
-    TableFormat,
-    UsageError,
-    printable,
-    unknown_name,
-)
+import tabqa_bench
+from tabqa_bench import Corpus, Query, Question, QuestionList, Sources, Table, UsageError
 from tabqa_tasks.arrangement import changes_that_keep
 from tabqa_tasks.user_files.answers import answers_of
-from tabqa_tasks.user_files.fields import Fields
-from tabqa_tasks.user_files.files import read_records
-from tabqa_tasks.user_files.grids import Options
-from tabqa_tasks.user_files.json_tables import text_of
-from tabqa_tasks.user_files.qa_tables import QuestionTables
+from tabqa_tasks.user_files.entries import Entries
+from tabqa_tasks.user_files.fields import TABLE_ROLES, Fields
+from tabqa_tasks.user_files.files import UserFile
+from tabqa_tasks.user_files.grids import Grid, Options, Source
+from tabqa_tasks.user_files.json_tables import FORMS, table_of, text_of, texts_of, value_in
+from tabqa_tasks.user_files.layout import Layout
 from tabqa_tasks.wording import counted, named, quoted
 
-DEFAULT_TASK = "qa"
 PROMPT = "Answer the question from the table."
-_DETAILS = frozenset({"kind", "labels", "passages", "metadata", "answers_needed", "answers"})
+_KINDS, _FORMATS = get_args(tabqa_bench.AnswerKind), get_args(tabqa_bench.TableFormat)
+_DETAILS = frozenset({"kind", "labels", "passages", "metadata"})
+_NO_DETAILS: dict[str, Any] = {}
+_TABLE_FILE = re.compile(r"[^\0\n]*\.(?:[ct]sv|xlsx?|ods|jsonl?|parquet)", re.IGNORECASE)
+_IN_PLACE = Source("its table", "", "row")
 
 
-class _Questions(Sequence[tuple[str, Question]]):
+class _Tables:
+    """Reads each table once, in whatever form. No answer has any say in how it is read."""
+
+    def __init__(self, folder: Path, options: Options) -> None:
+        self.by_id: dict[str, Table] = {}
+        self._folder, self._options = folder, options
+        self._by_form: dict[str | bytes, tuple[Table, str]] = {}
+        self._id_of_digest: dict[str, str] = {}
+        self._chosen = {r: name for r, name in options.sources.columns.items() if r in TABLE_ROLES}
+
+    def tested(self, line: dict[str, Any]) -> tuple[str, Table]:
+        """The id of a line's table, and the table."""
+        table, path = self.read(line)
+        if (table_id := self._id_of_digest.get(table.digest)) is None:
+            label = line.get("table_id")
+            table_id = str(label) if isinstance(label, str | int) else path
+            if not table_id or table_id in self.by_id:
+                table_id = f"qa:{table.digest[:12]}"
+            self._id_of_digest[table.digest], self.by_id[table_id] = table_id, table
+        return table_id, table
+
+    def read(self, line: dict[str, Any]) -> tuple[Table, str]:
+        """A line's table, and its path if it is in a file."""
+        form, caption = line["table"], line.get("caption")
+        key = form if type(form) is bytes and not caption else pickle.dumps((form, caption))
+        if (known := self._by_form.get(key)) is not None:
+            return known
+        form = value_in(json.loads(form) if isinstance(form, bytes) else form)
+        path = form.strip().replace("\\", "/") if isinstance(form, str) else ""
+        # A question file may come from anyone, and what it names is sent to the model.
+        if path and not _TABLE_FILE.fullmatch(path):
+            raise UsageError(f"the table {quoted(path)} is not {FORMS}.")
+        table = UserFile(self._folder / path, self._options).table()[1] if path else table_of(form)
+        caption = tabqa_bench.heading_path(texts_of(caption)) or table.caption
+        if self._chosen:  # as `--tables` would read it
+            grid = Grid(_IN_PLACE, enumerate(map(list, (table.columns, *table.rows)), 1))
+            by_label = Entries(Layout(grid, self._chosen), self._options).tables
+            table = Table.of_diagnoses(row for rows in by_label.values() for row in rows.values())
+        return self._by_form.setdefault(key, (Table(table.columns, table.rows, caption), path))
+
+
+class _Questions(UserList[Any]):
     """One task's questions, each made when it is needed: a million would double the memory."""
 
-    def __init__(self) -> None:
-        self.rows: list[tuple[Any, ...]] = []
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __iter__(self) -> Iterator[tuple[str, Question]]:
-        return starmap(_question, self.rows)
-
     def __getitem__(self, at: Any) -> Any:
-        rows = self.rows[at]
-        return list(starmap(_question, rows)) if isinstance(at, slice) else _question(*rows)
+        table_id, text, answers, id, instruction, details = self.data[at]
+        return table_id, Question(text, answers, id=id, instruction=instruction, **details)
 
 
-def _question(
-    table_id: str, text: str, answers: Any, id: str, details: dict[str, Any]
-) -> tuple[str, Question]:
-    if details.get("kind") == "list":
-        answers = [[each] for each in answers]
-    return table_id, Question(text, answers, id=id, **details)
+class QuestionFile:
+    """The questions of one file."""
 
+    def __init__(self, path: Path, sources: Sources) -> None:
+        self._name, self._options = tabqa_bench.printable(path.name), Options(sources)
+        self._fields = Fields(sources.columns)
+        self._tables = _Tables(path.parent, self._options)
+        self._tasks: dict[str, _Questions] = defaultdict(_Questions)
+        self._perturbed: dict[str, dict[str, Query]] = {}
+        self._ids: set[str] = set()
+        self._repeats: Counter[str] = Counter()
+        self._details: dict[str, dict[str, Any]] = {}  # one copy of each
+        # A table that is left as bytes is parsed once, and not for each question about it.
+        unparsed = "" if "table." in " ".join(sources.columns.values()) else "table"
+        source, records = UserFile(path, self._options, "JSONL").records(unparsed)
+        for number, record in records:
+            try:
+                self._add(record)
+            except UsageError as error:
+                raise source.error(number, error) from error
+        if not self._tasks:
+            raise UsageError(f"{path} has no questions.")
+        for name, role in self._fields.never_found.items():
+            raise UsageError(f"{path}: no question has {name!r}, for --column {role}.")
+        if sources.parts != ("train",):  # there, an option may be meant for the tested file
+            self._options.refuse_unused()
 
-class _Reader:
-    """Collects the questions of one file."""
+    def corpus(self) -> Corpus:
+        # One prompt for the whole file, so that it does not say which answers are lists.
+        has_lists = any(details.get("kind") == "list" for details in self._details.values())
+        prompt = f"{PROMPT} Separate several answers with |." if has_lists else PROMPT
+        tasks, tables, keeps = self._tasks, self._tables.by_id, changes_that_keep
+        written = {name: QuestionList(tasks[name], prompt, keeps_answers=keeps) for name in tasks}
+        note = f"{self._name}: {counted(len(self._ids), 'question')} in "
+        note += f"{counted(len(tasks), 'task')}, about {counted(len(tables), 'table')}"
+        if self._repeats:
+            note += f"; {counted(self._repeats.total(), 'is a repeat', 'are repeats')}, asked again"
+        if self._fields.ignored:
+            note += f"; ignored {named(self._fields.ignored, 8)}"
+        corpus = Corpus(test=tables, written=written, perturbed=self._perturbed)
+        return replace(corpus, notes=(f"{note}.",), average="questions")
 
-    def __init__(self, folder: Path, sources: Sources) -> None:
-        self.options, self.fields = Options(sources), Fields(sources.columns)
-        self.tables = QuestionTables(folder, self.options)
-        self.tasks: dict[str, _Questions] = defaultdict(_Questions)
-        self.perturbed: dict[str, dict[str, Query]] = defaultdict(dict)
-        self.ids: set[str] = set()
-        self.repeats: Counter[str] = Counter()
-        self.has_lists = sources.answers == "all"
-        self._shared: dict[Any, Any] = {}
-
-    def add(self, line: dict[str, Any]) -> None:
-        text = line.get("question")
-        if type(text) is not str or not text.strip():
-            raise self._lacks("question")
+    def _add(self, record: dict[str, Any]) -> None:
+        line = self._fields.by_role(record)
+        if type(text := line.get("question")) is not str or not text.strip():
+            raise _missing("question", record)
         if line.get("table") in (None, b"null"):
-            raise self._lacks("table")
-        text, instruction = text_of(text), line.get("instruction")
-        if line.get("perturbation") not in (None, "", CONTROL):
-            self._add_perturbed(line, text)
-            return
-        table_id, table = self.tables.tested(line)
-        answer = line.get("answer")
-        if (
-            type(answer) is str
-            and type(instruction) in (str, type(None))
-            and _DETAILS.isdisjoint(line)
-        ):
-            key = answer, instruction  # the usual line, which says the same of any table
-            if key not in self._shared:
-                self._shared[key] = self._answers_and_details(line, table_id)
-            answers, details = self._shared[key]
-        else:
-            answers, details = self._answers_and_details(line, table_id)
-        task = text_of(line["task"]).strip() or DEFAULT_TASK if "task" in line else DEFAULT_TASK
-        if "id" in line and (id := text_of(line["id"])):
-            if id in self.ids:
-                raise UsageError(f"an earlier question has the id {quoted(id)} too.")
-        else:
-            content = "\0".join((task, table.digest, text, details["instruction"] or "", *answers))
-            id = hashlib.blake2b(content.encode(errors="surrogatepass"), digest_size=7).hexdigest()
-            if id in self.ids:
-                self.repeats[id] += 1
-                id += f"-{self.repeats[id] + 1}"
-        self.ids.add(id)
-        self.tasks[task].rows.append((table_id, text, answers, id, details))
-
-    def _answers_and_details(self, line: dict[str, Any], table_id: str) -> tuple[Any, Any]:
-        answers, is_list = answers_of(line, self.tables.by_id[table_id], self.options)
+            raise _missing("table", record)
+        text, id = text_of(text), text_of(line["id"]) if "id" in line else ""
+        if (instruction := line.get("instruction")) is not None:
+            instruction = sys.intern(text_of(instruction))  # many lines have the same
+        if line.get("perturbation") not in (None, "", tabqa_bench.CONTROL):
+            return self._add_perturbed(line, text, id, instruction)
+        table_id, table = self._tables.tested(line)
+        answers, is_list = answers_of(line, table, self._options)
         if not answers:
-            raise self._lacks("answer")
-        details = _details(line)
-        if is_list:
-            details["kind"], self.has_lists = "list", True
-        elif (kind := line.get("kind")) in get_args(AnswerKind):
+            raise _missing("answer", record)
+        details = _NO_DETAILS
+        if is_list or not _DETAILS.isdisjoint(line):
+            answers, details = self._with_details(line, answers, is_list)
+        task = (text_of(line["task"]).strip() if "task" in line else "") or "qa"
+        if not id:
+            content = "\0".join((task, table.digest, text, instruction or "", *answers))
+            id = blake2b(content.encode(errors="surrogatepass"), digest_size=7).hexdigest()
+            if id in self._ids:
+                self._repeats[id] += 1
+                id += f"-{self._repeats[id] + 1}"
+        if id in self._ids:
+            raise UsageError(f"an earlier question has the id {quoted(id)} too.")
+        self._ids.add(id)
+        self._tasks[task].data.append((table_id, text, answers, id, instruction, details))
+
+    def _with_details(self, line: dict[str, Any], answers: Any, is_list: bool) -> tuple[Any, Any]:
+        """The answers as a `Question` holds them, and its optional fields."""
+        details: dict[str, Any] = {key: texts_of(line.get(key)) for key in ("labels", "passages")}
+        kind = "list" if is_list else line.get("kind")
+        if kind in _KINDS or (kind and "kind" in self._options.sources.columns):
             details["kind"] = kind
-        elif kind and "kind" in self.options.sources.columns:
-            raise unknown_name("kind of answer", kind, get_args(AnswerKind))
-        if details.get("kind") == "label" and not set(answers) <= set(details.get("labels", ())):
-            raise UsageError(f"the answer {named(answers)} is not among the question's labels.")
-        return self._shared.setdefault((answers,), answers), self._shared.setdefault(
-            repr(details), details
-        )
-
-    def _add_perturbed(self, line: dict[str, Any], text: str) -> None:
-        """As `data export` writes it: after its control, whose id it has with `@NAME`."""
-        name, details = text_of(line["perturbation"]), _details(line)
-        id = text_of(line.get("id")).removesuffix(f"@{name}")
-        if id not in self.ids or id in self.perturbed[name]:
-            raise UsageError(
-                "a perturbed question needs its control above it, and that one's id with "
-                f"{quoted('@' + name)}. To ask it by itself, give --column ignore=perturbation."
-            )
-        if (format := line.get("table_format")) not in (None, *get_args(TableFormat)):
-            raise unknown_name("table_format", format, get_args(TableFormat))
-        instruction, table = details["instruction"], self.tables.read(line)[0]
-        instruction = str(Instruction(PROMPT)) if instruction is None else instruction
-        instruction = self._shared.setdefault((None, instruction), instruction)
-        passages = details.get("passages", ())
-        self.perturbed[name][id] = Query(text, table, instruction, passages, format)
-
-    def _lacks(self, role: str) -> UsageError:
-        advice = f"If it has another name, give --column {role}=NAME."
-        return UsageError(f"the {role} is missing or empty. {self.fields.listed()} {advice}")
-
-
-def qa_corpus(path: Path, sources: Sources) -> Corpus:
-    """Ask the questions in `path`."""
-    reader = _Reader(path.parent, sources)
-    # A table that is left as bytes is parsed once, and not for each question about it.
-    table_field = sources.columns.get("table", "table")
-    is_entered = any(f"{table_field}." in names for names in sources.columns.values())
-    source, records = read_records(path, reader.options, "" if is_entered else table_field)
-    for number, record in records:
+        if isinstance(metadata := line.get("metadata"), dict):
+            single = {k: v for k, v in metadata.items() if isinstance(v, str | int | float)}
+            details["metadata"] = {key: value for key, value in single.items() if value == value}
         try:
-            reader.add(reader.fields.by_role(record))
-        except UsageError as error:
-            raise source.error(number, error) from error
-    if not reader.tasks:
-        raise UsageError(f"{path} has no questions.")
-    reader.fields.refuse_missing()
-    if sources.parts != ("train",):  # there, an option may be meant for the tested file
-        reader.options.refuse_unused()
-    # One prompt for the whole file, so that it does not say which answers are lists.
-    prompt = f"{PROMPT} Separate several answers with |." if reader.has_lists else PROMPT
-    return Corpus(
-        test=reader.tables.by_id,
-        written={
-            task: QuestionList(questions, prompt, keeps_answers=changes_that_keep)
-            for task, questions in reader.tasks.items()
-        },
-        perturbed=dict(reader.perturbed),
-        average="questions",
-        notes=tuple(f"{printable(path.name)}: {note}." for note in _notes(reader)),
-    )
+            question = Question("", [[each] for each in answers] if is_list else answers, **details)
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"{error}.") from error
+        return question.answers, self._details.setdefault(repr(details), details)
+
+    def _add_perturbed(self, line: dict[str, Any], text: str, id: str, instruction: Any) -> None:
+        """As `data export` writes it: after its control, whose id it has with `@NAME`."""
+        name, format = text_of(line["perturbation"]), line.get("table_format")
+        queries, id = self._perturbed.setdefault(name, {}), id.removesuffix(f"@{name}")
+        if id not in self._ids or id in queries or instruction is None:
+            cause = "a perturbed question needs its control above it, as `data export` writes them."
+            raise UsageError(f"{cause} To ask it by itself, give --column ignore=perturbation.")
+        if format not in (None, *_FORMATS):
+            raise tabqa_bench.unknown_name("table_format", format, _FORMATS)
+        passages = texts_of(line.get("passages"))
+        queries[id] = Query(text, self._tables.read(line)[0], instruction, passages, format)
 
 
-def _details(line: dict[str, Any]) -> dict[str, Any]:
-    """Optional fields of a `Question`."""
-    instruction = line.get("instruction")
-    details: dict[str, Any] = {"instruction": None if instruction is None else text_of(instruction)}
-    for key in ("labels", "passages"):
-        if texts := line.get(key):
-            details[key] = tuple(map(text_of, texts if type(texts) is list else [texts]))
-    if isinstance(metadata := line.get("metadata"), dict):
-        details["metadata"] = {
-            name: value
-            for name, value in metadata.items()
-            if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
-        }
-    return details
-
-
-def _notes(reader: _Reader) -> Iterator[str]:
-    yield (
-        f"{counted(len(reader.ids), 'question')} in {counted(len(reader.tasks), 'task')}, "
-        f"about {counted(len(reader.tables.by_id), 'table')}"
-    )
-    if reader.fields.ignored:
-        yield f"ignored {named(reader.fields.ignored, 8)}"
-    if reader.repeats:
-        repeats = counted(reader.repeats.total(), "question repeats", "questions repeat")
-        yield f"{repeats} an earlier one, and each is asked and counted"
+def _missing(role: str, record: dict[str, Any]) -> UsageError:
+    advice = f"If it is one of {named(record, 10)}, give --column {role}=NAME."
+    return UsageError(f"the {role} is missing or empty. {advice}")

@@ -1,141 +1,78 @@
 """A user's file as diagnosis tables, with an account of how it was read."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from tabqa_bench import Diagnosis, Table, UsageError, printable
 from tabqa_tasks.user_files.entries import Entries
-from tabqa_tasks.user_files.files import read_grids
+from tabqa_tasks.user_files.files import UserFile
 from tabqa_tasks.user_files.grids import Options
 from tabqa_tasks.user_files.grouping import group_by_shared_findings
-from tabqa_tasks.user_files.headings import FINDING_ROLES
-from tabqa_tasks.user_files.layout import ROLES, Layout, NoHeaderError
-from tabqa_tasks.wording import counted, named, quoted, some
+from tabqa_tasks.user_files.layout import Layout, NoHeaderError
+from tabqa_tasks.wording import counted, named, some
 
-LARGEST_UNGROUPED = 20
-"""With more diagnoses than this and no table column, a file is divided into small tables."""
-_LARGEST_COMPARED_IN_PAIRS = 200
+LARGEST_UNGROUPED = 20  # with more diagnoses and no table column, a file is divided into tables
 
 
-@dataclass(frozen=True)
 class UserTables:
-    """The tables of one file."""
+    """The tables of one file. Equal content gives equal tables, in any format and shape."""
 
-    path: Path
-    tables: dict[str, Table]
-    """By the user's label, or by a hash of the content. The file's name plays no part."""
-    is_grouped: bool
-    """Whether we, not the user, decided which rows share a table."""
-    notes: tuple[str, ...]
+    def __init__(self, path: Path, options: Options) -> None:
+        self.path = path
+        self.is_grouped = False  # whether we, not the user, decided which rows share a table
+        self._noted: dict[str, list[str]] = defaultdict(list)
+        self._labels: dict[Table, str] = {}
+        sheets = self._sheets(options)
+        for sheet in sheets:
+            sheet_name = sheet.layout.grid.source.sheet if len(sheets) > 1 else ""
+            for label, rows in sheet.tables.items():
+                self._add(sheet_name, label, [rows[key] for key in sorted(rows)])
+        if not self._labels:
+            cause = f"{path} has no table with two or more diagnoses that have findings."
+            raise UsageError(f"{cause} With one row, every answer would be right.")
+        self.tables: dict[str, Table] = {}  # by the user's label, or by a hash of the content
+        for table, label in self._labels.items():
+            is_named = label and len(self._labels) > 1 and label not in self.tables
+            self.tables[label if is_named else table.digest[:12]] = table
+        self.tables = dict(sorted(self.tables.items()))
+        diagnoses = counted(sum(len(t.rows) for t in self._labels), "diagnosis", "diagnoses")
+        grouped = ", grouped by shared findings" if self.is_grouped else ""
+        size = f"{diagnoses} in {counted(len(self.tables), 'table')}{grouped}"
+        notes = [
+            f"{sheets[0].layout.grid.source.format}; {size}",
+            f"columns: {some(dict.fromkeys(sheet.layout.described() for sheet in sheets), 2)}",
+            *(f"{what}: {named(names)}" for what, names in self._noted.items() if names),
+        ]
+        self.notes = [f"{printable(path.name)}: {note}." for note in notes]
 
-
-def read_user_tables(path: Path, options: Options) -> UserTables:
-    """Read a file of any format and shape. Equal content gives equal tables."""
-    left_out: dict[str, list[str]] = defaultdict(list)
-    sheets = _diagnosis_sheets(path, options, left_out["sheets that hold no diagnosis table"])
-    groups: list[tuple[str, list[Diagnosis]]] = []
-    is_grouped = False
-    for sheet in sheets:
-        names = {row.name for rows in sheet.tables.values() for row in rows.values()}
-        left_out["rows merged across the columns"] += (b for b in sheet.bands if b not in names)
-        for label, by_name in sheet.tables.items():
-            rows = [row for _, row in sorted(by_name.items()) if row.symptoms or row.signs]
-            left_out["rows with no findings"] += (
-                r.name for r in by_name.values() if not any(r[1:])
-            )
-            if not label and len(rows) > LARGEST_UNGROUPED:
-                is_grouped = True
-                groups += (("", group) for group in group_by_shared_findings(rows))
-            else:
-                sheet_name = sheet.source.sheet if len(sheets) > 1 else ""
-                groups.append(("/".join(filter(None, (sheet_name, label))), rows))
-    if not (tables := _distinct_tables(groups, left_out)):
-        raise UsageError(
-            f"{path} has no table with two or more diagnoses that have findings. "
-            "With one row, every answer would be right."
-        )
-    diagnoses = counted(sum(len(table.rows) for table in tables.values()), "diagnosis", "diagnoses")
-    summary = f"{sheets[0].source.format}; {diagnoses} in {counted(len(tables), 'table')}"
-    if is_grouped:
-        summary += ", grouped by shared findings (a 'table' column would group them your way)"
-    notes = [
-        summary,
-        f"columns: {some(dict.fromkeys(_columns(sheet.layout) for sheet in sheets), most=2)}",
-        "; ".join(_changes(sheets)),
-        "; ".join(f"left out {what}: {named(names)}" for what, names in left_out.items() if names),
-        "; ".join(_lookalikes(tables.values())),
-    ]
-    name = printable(path.name)
-    return UserTables(path, tables, is_grouped, tuple(f"{name}: {note}." for note in notes if note))
-
-
-def _diagnosis_sheets(path: Path, options: Options, others: list[str]) -> list[Entries]:
-    sheets, errors = [], []
-    # Largest first: if no sheet can be read, that one's error is the one to show.
-    for grid in sorted(read_grids(path, options), key=lambda grid: -len(grid.rows)):
-        try:
-            if grid.rows:
+    def _sheets(self, options: Options) -> list[Entries]:
+        sheets, errors = [], []
+        # Largest first: if no sheet can be read, that one's error is the one to show.
+        for grid in sorted(UserFile(self.path, options).grids(), key=lambda grid: -len(grid.rows)):
+            try:
                 sheets.append(Entries(Layout(grid, options.sources.columns), options))
-        except NoHeaderError as error:
-            others.append(grid.source.sheet)
-            errors.append(error)
-    if not sheets:
-        raise errors[0] if errors else UsageError(f"{path} is empty.")
-    roles = [set(sheet.layout.roles.values()).intersection(FINDING_ROLES) for sheet in sheets]
-    if {"symptoms"} in roles and {"signs"} in roles:
-        raise UsageError(f"{path} has symptoms on one sheet and signs on another: put them on one.")
-    return sheets
+            except NoHeaderError as error:
+                self._noted["left out sheets with no diagnosis table"].append(grid.source.sheet)
+                errors.append(error)
+        if not sheets:
+            raise errors[0] if errors else UsageError(f"{self.path} is empty.")
+        kinds = [{"symptoms", "signs"} & {*sheet.layout.roles.values()} for sheet in sheets]
+        if {"symptoms"} in kinds and {"signs"} in kinds:
+            raise UsageError(f"{self.path} has symptoms and signs on two sheets: put them on one.")
+        return sheets
 
-
-def _distinct_tables(
-    groups: list[tuple[str, list[Diagnosis]]], left_out: dict[str, list[str]]
-) -> dict[str, Table]:
-    labels: dict[tuple[Diagnosis, ...], str] = {}
-    for label, rows in groups:
-        if len(rows) == 1:
-            left_out["tables of one row"].append(label or rows[0].name)
-        elif tuple(rows) in labels:
-            left_out["tables that repeat another"].append(label or rows[0].name)
-        elif rows:
-            labels[tuple(rows)] = label
-    tables = {}
-    for distinct, label in labels.items():
-        table = Table.of_diagnoses(distinct)
-        is_named = label and len(labels) > 1 and label not in tables
-        tables[label if is_named else table.digest[:12]] = table
-    return dict(sorted(tables.items()))
-
-
-def _columns(layout: Layout) -> str:
-    columns = {role: layout.at(role) for role in (*ROLES[:-1], "findings")}
-    columns["ignored"] = layout.ignored()
-    return "; ".join(f"{role} {layout.names(at, 5)}" for role, at in columns.items() if at)
-
-
-def _changes(sheets: list[Entries]) -> Iterator[str]:
-    if above := sum(sheet.layout.titles for sheet in sheets):
-        yield f"skipped {counted(above, 'row')} above the header"
-    if absent := sum(sheet.absent_rows for sheet in sheets):
-        yield f"took no finding from {counted(absent, 'row')} marked absent"
-    if merged := sum(sheet.merged_rows for sheet in sheets):
-        yield f"merged {counted(merged, 'row')} into an earlier one with the same diagnosis"
-
-
-def _lookalikes(tables: Iterable[Table]) -> Iterator[str]:
-    """Rows that no list of their findings singles out."""
-    equal: list[str] = []
-    within: list[str] = []
-    for table in tables:
-        first: dict[frozenset[str], str] = {}
-        for row in table.diagnoses:
-            twin = first.setdefault(frozenset(row.symptoms + row.signs), row.name)
-            if twin != row.name:
-                equal.append(f"{quoted(twin)} = {quoted(row.name)}")
-        if len(first) <= _LARGEST_COMPARED_IN_PAIRS:
-            within += (name for own, name in first.items() if any(own < other for other in first))
-    if equal:
-        yield f"rows that cannot be told apart, and so are never an answer: {some(equal, 2)}"
-    if within:
-        yield f"rows that only a negation can tell from a fuller row: {named(within, 2)}"
+    def _add(self, sheet: str, label: str, all_rows: list[Diagnosis]) -> None:
+        rows = [row for row in all_rows if row.symptoms or row.signs]
+        empty = [row.name for row in all_rows if not (row.symptoms or row.signs)]
+        self._noted["left out rows with no findings"] += empty
+        is_large = not label and len(rows) > LARGEST_UNGROUPED
+        self.is_grouped |= is_large
+        label = "" if is_large else "/".join(filter(None, (sheet, label)))
+        for group in group_by_shared_findings(rows) if is_large else filter(None, [rows]):
+            if len(group) == 1 or (table := Table.of_diagnoses(group)) in self._labels:
+                self._noted["left out tables of one row, or repeats"].append(label or group[0].name)
+                continue
+            self._labels[table] = label
+            counts = Counter(frozenset(row.symptoms + row.signs) for row in group)
+            twins = [row.name for row in group if counts[frozenset(row.symptoms + row.signs)] > 1]
+            self._noted["rows that cannot be told apart, and so are never an answer"] += twins

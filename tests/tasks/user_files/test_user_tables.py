@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from conftest import SHARED_DATA
 from tabqa_bench import Corpus, Diagnosis, Sources, Table, UsageError
 from tabqa_tasks.diagnosis.bundled import bundled_corpus
-from tabqa_tasks.user_files import with_user_tables
 from tabqa_tasks.user_files.lists import split
+from tabqa_tasks.user_files.user_corpus import with_user_tables
 
 ROWS = [
     Diagnosis("Influenza", ("fever", "dry cough", "muscle pain"), ("red throat", "tachycardia")),
@@ -275,6 +275,8 @@ FLU_AND_COLD = {"Cold": ("sneezing",), "Flu": ("cough", "fever")}
         "No.,Disease,fever,cough,sneezing,Notes\n0,Flu,Yes,TRUE,no,often\n1,Cold,,n,✓,mild",
         "Row index,Disease,fever,cough,sneezing,Symptom count\n0,Flu,1,1,0,2\n1,Cold,0,0,1,1",
         "Disease,Symptom,Contagious\nFlu,fever,yes\nFlu,cough,yes\nCold,sneezing,no",
+        "Disease,fever,cough,sneezing\n,-,-,-\n\x1b[32mFlu\x1b[0m,1,1,0\nCold,0,0,1",
+        'Disease,Key symptoms,Other symptoms\nFlu,"fever, cough",-\nCold,,sneezing',
         "Disease,Symptoms,,\n,fever,cough,sneezing\nFlu,1.00,1e0,0.0\nCold,0,０,1",
     ],
 )
@@ -355,6 +357,7 @@ def test_how_a_cell_is_split_never_depends_on_other_rows():
         ("[aura, nausea (mild, brief)]", {"aura", "nausea (mild, brief)"}),
         ('{aura,"dry cough"}', {"aura", "dry cough"}),
         ("(left) arm pain (dull)", {"(left) arm pain (dull)"}),
+        ("Koplik’s spots; Koplik's spots", {"koplik's spots"}),
         ("nausea &amp; vomiting<br>rash", {"nausea & vomiting", "rash"}),
         ("fever (over 39); fever (39 °C)", {"fever (over 39)", "fever (39 °c)"}),
         ("fever, cough,\nrash, ache", {"fever", "cough", "rash", "ache"}),
@@ -421,7 +424,7 @@ def test_rows_merged_across_the_columns_are_left_out_and_named(shape):
     last = openpyxl.utils.get_column_letter(len(header))
     corpus = read(workbook(grid, merges=[f"A{n}:{last}{n}" for n in (2, 4, len(grid))]), "t.xlsx")
     assert [*corpus.test.values()] == [expected(ROWS)]
-    assert "the columns: 'Infections', 'Others', 'Source: a book'" in "".join(corpus.notes)
+    assert "no findings: 'Infections', 'Others', 'Source: a book'" in "".join(corpus.notes)
 
 
 def test_a_merged_row_names_the_findings_under_it():
@@ -467,7 +470,7 @@ def test_a_matrix_with_symptoms_and_signs_written_above_its_header(merges):
 def test_each_sheet_is_a_table_and_the_others_are_named():
     corpus = read(workbook([["Read me"], ["v2"]], listed(ROWS[:2]), numbered(ROWS[2:])), "t.xlsx")
     assert corpus.test == {"user:Sheet2": expected(ROWS[:2]), "user:Sheet3": expected(ROWS[2:])}
-    assert "sheets that hold no diagnosis table: 'Sheet1'" in "".join(corpus.notes)
+    assert "sheets with no diagnosis table: 'Sheet1'" in "".join(corpus.notes)
 
 
 def test_a_table_column_groups_rows_and_what_is_left_out_is_named():
@@ -480,8 +483,7 @@ def test_a_table_column_groups_rows_and_what_is_left_out_is_named():
         "user:head": [("A", ("ache",)), ("D", ("aura",))],
     }
     notes = "".join(corpus.notes)
-    assert "no findings: 'Empty'" in notes and "one row: 'alone'" in notes
-    assert "repeat another: 'again'" in notes
+    assert "no findings: 'Empty'" in notes and "repeats: 'alone', 'again'" in notes
 
 
 def many_rows(count):
@@ -524,7 +526,7 @@ def test_notes_stay_short_and_cannot_control_a_terminal():
         ("Disease,Symptom\nA,a\nA,b\n,c\nB,d", "line 4: the diagnosis is blank"),
         ("Disease,Symptoms\nA,a; b\n,c; d\nB,e; h\nC,g", "line 3: the diagnosis is blank"),
         ("Disease,fever,cough\nA,1,0\nB,?,1\nC,0,1", "line 3: expected 1 or 0"),
-        ("Disease,fever,cough\nA,1,0\n,1,1", "line 3: this row has marks and no diagnosis"),
+        ("Disease,fever,cough\nA,1,0\n,1,1", "line 3: the diagnosis is blank"),
         ("Disease,Finding,Type\nA,a,sign\nB,b,lab", "line 3: expected symptom or sign"),
         ("Disease,Symptoms\nA,#NAME?\nB,b", "line 2: '#name?' is not a finding"),
         ("Disease,Symptoms,Signs\nA,a,b\nB,c,d\nDisease,Signs,Symptoms", "line 4: a second header"),
@@ -542,6 +544,7 @@ def test_notes_stay_short_and_cannot_control_a_terminal():
         ("Disease,Symptoms,Signs\nA,a,yes\nB,b,no", "line 2: 'yes' is not a finding"),
         ("Disease,Symptoms,Ruled-out signs\nA,a,b\nB,c,d", "--column ignore='Ruled-out signs'"),
         ("Disease,fever,cough\nA,1,0\nB,0,1\nTotal,1,1", "line 4: 'Total' is not a diagnosis"),
+        ("Disease,Signs (absent/denied)\nA,a\nB,b", "no column of symptoms or signs"),
         ("Disease,fever,cough,Outcome\nA,1,0,Negative", "--column present='Outcome'"),
         ("Disease,Symptom,Seen\nA,a,Y\nA,b,N\nB,b,Y", "--column present='Seen'"),
         ("Disease,Symptom,Frequency\nA,a,Often\nB,b,Excluded (0%)", "--column ignore='Frequency'"),
@@ -618,7 +621,7 @@ def test_column_divides_a_matrix_into_symptoms_and_signs():
     }
 
 
-@pytest.mark.parametrize("name", ["Ménière", "Sjögren’s", "Behçet – 38 °C"])
+@pytest.mark.parametrize("name", ["Ménière", "Sjögren®", "Behçet – 38 °C"])
 def test_a_short_windows_file_keeps_its_accents(name):
     assert name in rows_of(f"Disease,Symptoms\r\n{name},a\r\nZ,b".encode("cp1252"))
 
@@ -638,15 +641,10 @@ def test_limits(cli):
     with zipfile.ZipFile("big.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
         book.write("big.csv", "xl/worksheets/sheet1.xml")
     assert "100 MB unpacked" in cli.error("data", "check", "big.xlsx")
-    save("rows.csv", "Disease,Symptoms\n" + "a,b\n" * 1_000_001)
-    assert "1,000,000 rows" in cli.error("data", "check", "rows.csv")
-    book = openpyxl.Workbook()
-    book.active["A1"] = book.active["A1000002"] = "a"
-    book.save("rows.xlsx")
-    assert "1,000,000 rows" in cli.error("data", "check", "rows.xlsx")
-    for length in (100_001, 200_000):
-        save("cell.csv", f"Disease,Symptoms\nA,a\nB,{'b' * length}")
-        assert "line 3: a cell has over" in cli.error("data", "check", "cell.csv")
+    save("cells.csv", "Disease,Symptoms" + "," * 20_000 + "\na,b" * 5_000)
+    assert "100,000,000 cells" in cli.error("data", "check", "cells.csv")
+    save("cell.csv", f"Disease,Symptoms\nA,a\nB,{'b' * 200_000}")
+    assert "too long" in cli.error("data", "check", "cell.csv")
     assert len(rows_of(f"Disease,Symptoms\nA,a\nB,{'(' * 100_000}")["B"][0]) == 100_000
 
 
@@ -655,7 +653,7 @@ def test_check_shows_the_reading_the_lookalikes_and_the_skipped_tasks(cli):
         "t.csv", "Disease,Symptom_1,Symptom_2,ICD\nA,itch,rash,L1\nB,rash,itch,L2\nC,cough,fever,J1"
     )
     output = cli.ok("data", "check", "t.csv").stdout
-    for part in ("CSV, ", "ignored 'ICD'", "'A' = 'B'", "cough, fever", "(skipped)"):
+    for part in ("CSV, ", "ignored 'ICD'", "an answer: 'A', 'B'", "cough, fever", "(skipped)"):
         assert part in output
 
 
