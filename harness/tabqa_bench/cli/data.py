@@ -87,8 +87,9 @@ def stats(**values: Any) -> None:
     from tabqa_bench.loading.registry import open_registry
     from tabqa_bench.questions.describing import split_statistics
     from tabqa_bench.questions.opening import open_question_set
+    from tabqa_bench.running.garbage import collecting_seldom
 
-    with open_registry(values["plugins"]) as registry:
+    with open_registry(values["plugins"]) as registry, collecting_seldom():
         questions = open_question_set(registry, options.selection_of(values))
         counts, statistics = _question_counts(questions), split_statistics(questions)
     corpus = questions.corpus

@@ -2,9 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from functools import cache
 
-from tabqa_bench.contracts.tables import Table
 from tabqa_bench.questions.drawing import Drawn, Tables
 from tabqa_bench.questions.question_set import QuestionSet
 
@@ -25,12 +23,10 @@ def split_statistics(questions: QuestionSet) -> dict[str, Statistics]:
 
 
 def _of_part(questions: QuestionSet, by_task: Mapping[str, Drawn], tables: Tables) -> Statistics:
-    @cache
-    def table_words(table: Table) -> int:
-        return len(str(table).split())
-
     words: Counter[str] = Counter()
     asked: Counter[str] = Counter()
+    by_table: Counter[str] = Counter()
+    by_prompt: Counter[str] = Counter()
     kinds = set()
     for task, drawn in by_task.items():
         usual = questions.task(task).task.prompt
@@ -38,14 +34,16 @@ def _of_part(questions: QuestionSet, by_task: Mapping[str, Drawn], tables: Table
             for question in together:
                 asked[task] += 1
                 words["question"] += len(question.text.split())
-                words["table"] += table_words(tables[table_id])
-                words["prompt"] += len((question.prompt or usual).split())
+                by_table[table_id] += 1
+                by_prompt[question.prompt or usual] += 1
                 if count := question.metadata.get("findings"):
                     kinds.add((task, f"{count} finding{'' if count == 1 else 's'}"))
                 if question.metadata.get("negated"):
                     kinds.add((task, "negation"))
     if not asked:
         return {}
+    words["table"] = sum(len(str(tables[id]).split()) * n for id, n in by_table.items())
+    words["prompt"] = sum(len(prompt.split()) * n for prompt, n in by_prompt.items())
     return {
         "questions a task": asked.total() / len(asked),
         **{f"{text} length": total / asked.total() for text, total in words.items()},

@@ -15,7 +15,7 @@ from tabqa_tasks.user_files.grids import MOST_BYTES, TOP_ROWS, Grid, Options, So
 from tabqa_tasks.user_files.json_tables import grid_of_records, text_of, value_in
 
 Records = Iterator[tuple[int, dict[str, Any]]]
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 # The rarer a mark is in text, the earlier it comes, and the first wins a tie.
 _DELIMITERS = {"\t": "TSV", ";": "CSV with semicolons", "|": "CSV with bars", ",": "CSV"}
 

@@ -80,7 +80,7 @@ class Layout:
             if names and names[0] in ("", *header) and not any(map(mark, top[start + 1])):
                 upper, header, start = header, [below or above for above, below in pairs], start + 1
         self.headings = [cell_text(cell).strip() if clean(cell) else "" for cell in header]
-        self._groups = list(accumulate(upper, lambda left, cell: cell or left))
+        self._groups = list(accumulate(map(clean, upper), lambda left, text: text or left))
         # The header may come again, as on each printed page.
         self.rows = [each for each in self.grid.rows[start + 1 :] if each[1] != header]
 
@@ -126,7 +126,8 @@ class Layout:
         if not findings or (len(findings) == len(self.marks) == 1 and not self._chosen):
             raise self._lacks("column of symptoms or signs", "symptoms")
         names_findings = self.marks and not any(map(_says_yes_or_no, self.marks.values()))
-        if not (names_findings or any(self._named_in(list(self.headings)))):
+        in_use = self.at("diagnosis", *FINDING_ROLES)
+        if not (names_findings or any(self._named_in([self.headings[at] for at in in_use]))):
             advice = "Add a header row, or give --column a heading in place of a number."
             raise source.error(self._line, f"this may be a header or a diagnosis. {advice}")
         for role in ("diagnosis", "table", "kind", "present"):

@@ -160,8 +160,9 @@ class QuestionFile:
         if isinstance(metadata := line.get("metadata"), dict):
             single = {k: v for k, v in metadata.items() if isinstance(v, str | int | float)}
             details["metadata"] = {key: value for key, value in single.items() if value == value}
+        answers = [[each] for each in answers] if is_list else answers
         try:
-            question = Question("", [[each] for each in answers] if is_list else answers, **details)
+            question = Question("", answers, **details)
         except (TypeError, ValueError) as error:
             raise UsageError(f"{error}.") from error
         return question.answers, self._details.setdefault(repr(details), details)
@@ -174,7 +175,7 @@ class QuestionFile:
             cause = "a perturbed question needs its control above it, as `data export` writes them."
             raise UsageError(f"{cause} To ask it by itself, give --column ignore=perturbation.")
         if format not in (None, *_FORMATS):
-            raise tabqa_bench.unknown_name("table_format", format, _FORMATS)
+            raise tabqa_bench.unknown_name("table_format", str(format), _FORMATS)
         passages = texts_of(line.get("passages"))
         queries[id] = Query(text, self._tables.read(line)[0], instruction, passages, format)
 

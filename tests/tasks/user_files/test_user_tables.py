@@ -586,13 +586,14 @@ def test_a_matrix_takes_nothing_from_a_negative_row():
     ("content", "options", "message"),
     [
         ("Flu,fever\nCold,cough\nGout,pain", "--column diagnosis=1 --column symptoms=2", "header"),
+        ("A,a,sign\nB,b,sign\nC,c,sign", "--column diagnosis=1 --column signs=2", "header"),
         ("Flu,1,0\nCold,0,1\nGout,1,1", "--column diagnosis=1", "header"),
         (delimited(matrix(ROWS)), "--separator ;", "--separator has no effect"),
         (delimited(matrix(ROWS)), "--column kind=1", "'kind' column has no effect"),
         (delimited(listed(ROWS)), "--separator comma", "--separator takes characters"),
         (workbook(listed(ROWS)), "--encoding cp1252", "--encoding has no effect"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_options_that_cannot_settle_a_file_are_refused(cli, content, options, message):
     assert message in cli.error("data", "check", save("t.csv", content), *options.split(), status=2)
