@@ -1,5 +1,6 @@
 """What the built-in suites, tasks, metrics and perturbations say of themselves."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -13,3 +14,7 @@ class Descriptions:
     """Those of a suite, which has to be loaded for them."""
     metrics: Mapping[str, str]
     perturbations: Mapping[str, str]
+
+    def of_perturbation(self, name: str) -> str | None:
+        """The name may have an argument, as in `pad_rows:100`, or the fingerprint of an edit."""
+        return self.perturbations.get(re.sub(r"(:\d+)?( #\w+)?$", "", name))

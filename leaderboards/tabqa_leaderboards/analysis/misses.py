@@ -39,7 +39,7 @@ class Misses:
 
 def misses_of(row: ModelRow) -> dict[str, list[Misses]]:
     """Counted, by the board's name for the perturbation. They are those of one seed."""
-    found = {}
+    found: dict[str, list[Misses]] = {}
     for name in (CONTROL, *row.perturbations):
         seeds = row.under(name)
         scores = next((each for each in seeds if each.run.has_predictions), seeds[0])

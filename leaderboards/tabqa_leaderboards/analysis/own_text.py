@@ -18,14 +18,18 @@ def asks_own_questions(run: Run, descriptions: Descriptions) -> bool:
 def has_own_text(run: Run, descriptions: Descriptions) -> bool:
     """A model that was trained on the user's file, or shown examples from it, may repeat it."""
     info = run.info
-    trained_on_own = info.training_suite and info.training_suite not in descriptions.suites
+    suite = (info.training_suite or "").partition(", split ")[0]
+    trained_on_own = suite and suite not in descriptions.suites
     return bool(info.training_file or trained_on_own) or asks_own_questions(run, descriptions)
 
 
 def without_own_names(runs: Sequence[Run], descriptions: Descriptions) -> list[Run]:
-    """The runs, with numbers in place of the names of the user's files, tasks and groups."""
+    """The runs, with numbers in place of the names of the user's files and of what is in them."""
     names = (name for run in runs for name in (run.info.test_file, run.info.training_file))
     files = _numbered("own file", filter(None, names))
+    own_runs = (run for run in runs if run.info.test_file)
+    written = (name for run in own_runs for name in _own_perturbations(run, descriptions))
+    perturbations = _numbered("perturbation", written)
     masked = []
     for run in runs:
         info = run.info
@@ -36,6 +40,8 @@ def without_own_names(runs: Sequence[Run], descriptions: Descriptions) -> list[R
             tasks = _numbered("task", own)
             groups = _numbered("group", {tally.group for tally in run.tallies} - _OUR_GROUPS)
             run = replace(run, tallies=tuple(_renamed(t, tasks, groups) for t in run.tallies))
+        if info.test_file and _own_perturbations(run, descriptions):
+            run = _with_perturbations_renamed(run, perturbations)
         masked.append(run)
     return masked
 
@@ -43,6 +49,25 @@ def without_own_names(runs: Sequence[Run], descriptions: Descriptions) -> list[R
 def _own_tasks(run: Run, descriptions: Descriptions) -> set[str]:
     ours = descriptions.tasks_of(run.info.suite)
     return {tally.task for tally in run.tallies if tally.task not in ours}
+
+
+def _own_perturbations(run: Run, descriptions: Descriptions) -> list[str]:
+    """A file of questions may hold its own, under any name."""
+    return [name for name in run.info.perturbations[1:] if not descriptions.of_perturbation(name)]
+
+
+def _with_perturbations_renamed(run: Run, names: dict[str, str]) -> Run:
+    versions = run.info.perturbation_fingerprints
+    info = replace(
+        run.info,
+        perturbations=[names.get(name, name) for name in run.info.perturbations],
+        perturbation_fingerprints={names.get(name, name): versions[name] for name in versions},
+    )
+    tallies = (
+        replace(tally, perturbation=names.get(tally.perturbation, tally.perturbation))
+        for tally in run.tallies
+    )
+    return replace(run, info=info, tallies=tuple(tallies))
 
 
 def _numbered(noun: str, names: Iterable[str]) -> dict[str, str]:

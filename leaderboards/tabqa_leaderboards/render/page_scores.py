@@ -168,7 +168,7 @@ class PageScores:
         ]
 
     def _perturbation(self, name: str) -> Data:
-        about = self._descriptions.perturbations.get(re.split(":| #", name)[0])
+        about = self._descriptions.of_perturbation(name)
         return {"id": printable(name), "name": printable(name), "about": about}
 
     def _metric(self, heading: SheetCell) -> Data:

@@ -181,6 +181,7 @@ def test_a_miss_has_its_row_in_view_and_the_whole_reply(cli, reader):
         reader.find("td.heat a").click()
         assert reader.texts("article pre") == [reply] * 4
         assert reader.texts("tr.right .found") == [record["answer"] for record in cli.records()]
+        assert 0 < reader.box("article tr.right")["top"] < 750
         for place in range(1, 5):
             card = f"article:nth-of-type({place})"
             frame, row = reader.box(f"{card} .scroll"), reader.box(f"{card} tr.right")

@@ -41,6 +41,10 @@ def own_questions():
     table = [{"secret heading": "secret cell"}, {"secret heading": "secret answer"}]
     line = {"question": "A secret question?", "table": table, "answer": "secret answer"}
     lines = [line | {"task": f"secret task {n}", "id": f"secret id {n}"} for n in (1, 2)]
+    lines += [
+        each | {"id": f"{each['id']}@secret change", "perturbation": "secret change"}
+        for each in lines
+    ]
     Path("secret.jsonl").write_text("\n".join(map(json.dumps, lines)))
     return "--suite", "qa", "--data", "secret.jsonl"
 
@@ -65,19 +69,21 @@ def test_the_text_of_own_files_is_left_out_unless_it_is_asked_for(cli, own):
     assert "secret" in json.dumps(embedded(asked.stdout, "answers-0")).lower()
     assert asked.stderr == ""
 
-    questions = len(cli.records()) // 2
+    questions = sum(record["perturbation"] == "none" for record in cli.records())
     assert held_and_wrong(result.stdout) == [(0, questions)]
     assert held_and_wrong(asked.stdout) == [(questions, questions)]
     (masked,), (named,) = (embedded(each.stdout, "page")["suites"] for each in (result, asked))
-    assert masked["rows"] == named["rows"]
+    for key in ("cells", "tasks"):
+        assert masked["rows"][0][key] == named["rows"][0][key]
     assert embedded(ran.stdout, "page")["suites"] == [masked]
 
 
 def test_a_model_that_was_trained_on_own_files_is_not_quoted(cli):
     make_run(Path("results/a"), lambda t, n: n > 0, training_file="secret.csv", wrong="secret")
-    make_run(Path("results/b"), lambda t, n: n > 1)
+    make_run(Path("results/b"), lambda t, n: n > 1, training_suite="lay, split 1")
+    make_run(Path("results/c"), lambda t, n: n > 2, training_suite="ward", wrong="secret")
     text = cli.ok(*PAGE).stdout
-    assert "secret" not in text and held_and_wrong(text) == [(0, 22), (44, 44)]
+    assert "secret" not in text and held_and_wrong(text) == [(0, 22), (44, 44), (0, 66)]
 
 
 def test_the_page_names_no_server_and_no_folder(cli, tmp_path):

@@ -29,7 +29,10 @@ function amend(changes) {
 // The browser restores how far the page was scrolled, but not its table, nor the control in use.
 function rememberPlace() {
   const frame = firstTableFrame();
-  history.replaceState({ focus: document.activeElement.id, left: frame?.scrollLeft, top: frame?.scrollTop }, "");
+  history.replaceState(
+    { focus: document.activeElement.id, left: frame?.scrollLeft, top: frame?.scrollTop },
+    "",
+  );
 }
 
 function firstTableFrame() {

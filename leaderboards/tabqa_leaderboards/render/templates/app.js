@@ -12,18 +12,29 @@ function viewAt(address) {
     if (!(error instanceof NotFound)) throw error;
     usedTerms.clear();
     const advice = " The link may be to an earlier version of the page. ";
-    return { title: "Nothing at this address", content: emptyState(error.message, advice, link({}, {}, "Go to the overall ranking"), ".") };
+    return {
+      title: "Nothing at this address",
+      content: emptyState(error.message, advice, link({}, {}, "Go to the overall ranking"), "."),
+    };
   }
 }
 
 function drawSuiteList(address) {
   const item = (suite) => {
     const isOnly = page.suites.filter((other) => other.source === suite.source).length === 1;
-    return link({ suite: suite.id }, { class: isOnly && "only", "aria-current": suite.id === address.suite && "page" }, suiteName(suite));
+    return link(
+      { suite: suite.id },
+      { class: isOnly && "only", "aria-current": suite.id === address.suite && "page" },
+      suiteName(suite),
+    );
   };
   const isOverall = address.suite == null && address.model == null;
   const list = document.getElementById("suites");
-  list.replaceChildren(link({}, { "aria-current": isOverall && "page" }, "Overall ranking"), html("p", {}, "Suites"), ...page.suites.map(item));
+  list.replaceChildren(
+    link({}, { "aria-current": isOverall && "page" }, "Overall ranking"),
+    html("p", {}, "Suites"),
+    ...page.suites.map(item),
+  );
   const current = list.querySelector("[aria-current]");
   if (current) list.scrollLeft = current.offsetLeft - (list.clientWidth - current.offsetWidth) / 2;
 }
@@ -39,13 +50,24 @@ function draw() {
   settle(main);
 }
 
+// A link to a model's misses goes straight to the first, if its row would be below the screen.
+function scrollToStart() {
+  scrollTo(0, 0);
+  const row = main.querySelector("article:first-of-type tr.right");
+  if (currentAddress().model && row?.getBoundingClientRect().bottom > innerHeight) {
+    document.getElementById("count").scrollIntoView();
+  }
+}
+
 // A step of the history has a state if it has been visited, or was made by a control.
 function onAddressChange() {
   const { focus, left, top } = history.state ?? { focus: document.activeElement.id };
   draw();
   if (history.state) firstTableFrame()?.scrollTo(left, top);
-  else scrollTo(0, 0);
-  ((focus && document.getElementById(focus)) || main.querySelector("h1")).focus({ preventScroll: true });
+  else scrollToStart();
+  ((focus && document.getElementById(focus)) || main.querySelector("h1")).focus({
+    preventScroll: true,
+  });
   rememberPlace();
 }
 

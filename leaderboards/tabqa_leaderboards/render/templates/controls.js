@@ -1,11 +1,16 @@
 // Controls. Each shows one part of the address, and changes nothing but the address.
 "use strict";
 
-// `options` are pairs of a value and its text. `resets` are the parts that a new choice outdates.
-function choice(label, name, options, chosen, resets = {}) {
+// `options` are pairs of a value and its text. `alsoChanged(value)` gives other parts to change.
+function choice(label, name, options, chosen, alsoChanged = () => ({})) {
   const option = ([value, text]) => html("option", { value, selected: value === chosen }, text);
-  const onchange = (event) => go({ ...resets, [name]: event.target.value });
-  return html("label", {}, label, html("select", { id: `choose-${name}`, onchange }, options.map(option)));
+  const onchange = ({ target }) => go({ ...alsoChanged(target.value), [name]: target.value });
+  return html(
+    "label",
+    {},
+    label,
+    html("select", { id: `choose-${name}`, onchange }, options.map(option)),
+  );
 }
 
 // A search box, and the results that `draw(address)` gives. Typing redraws the results alone.
@@ -16,7 +21,12 @@ function searchable(label, draw) {
     results.replaceChildren(html("div", {}, draw(currentAddress())));
     settle(results);
   };
-  const input = html("input", { id: "find", type: "search", value: currentAddress().find, oninput });
+  const input = html("input", {
+    id: "find",
+    type: "search",
+    value: currentAddress().find,
+    oninput,
+  });
   return [html("label", {}, label, input), results];
 }
 

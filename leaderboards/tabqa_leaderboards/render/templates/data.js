@@ -24,6 +24,6 @@ class NotFound extends Error {}
 // An address that names something else is never answered with a neighbour's results.
 function named(things, id, noun) {
   const found = things.find((thing) => thing.id === id);
-  if (!found) throw new NotFound(`This page has no ${noun} “${id}” here.`);
+  if (!found) throw new NotFound(`This page has no ${noun} “${id}”.`);
   return found;
 }

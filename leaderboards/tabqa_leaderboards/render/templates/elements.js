@@ -23,7 +23,7 @@ function svg(tag, attributes = {}, ...children) {
 
 // A name such as hf:org/model may fold after its punctuation, and so need not fold inside a word.
 function foldable(name) {
-  return name.split(/(?<=[:/=_])/).map((part, place) => [place > 0 && html("wbr"), part]);
+  return name.split(/(?<=[:/_])/).map((part, place) => [place > 0 && html("wbr"), part]);
 }
 
 function lead(...children) {
@@ -35,11 +35,22 @@ function emptyState(...children) {
 }
 
 function factList(facts) {
-  return html("ul", { class: "facts" }, facts.filter(Boolean).map((fact) => html("li", {}, fact)));
+  return html(
+    "ul",
+    { class: "facts" },
+    facts.filter(Boolean).map((fact) => html("li", {}, fact)),
+  );
 }
 
 function noteList(notes) {
-  return notes.length > 0 && html("ul", { class: "note" }, notes.map((note) => html("li", {}, note)));
+  return (
+    notes.length > 0 &&
+    html(
+      "ul",
+      { class: "note" },
+      notes.map((note) => html("li", {}, note)),
+    )
+  );
 }
 
 function numeral(number) {

@@ -3,22 +3,34 @@
 
 function figureText(figure, tag = "span") {
   if (figure.mark === "†") useTerm("seen");
-  return [html(tag, {}, figure.text, figure.mark), figure.detail && [" ", html("small", {}, figure.detail)]];
+  return [
+    html(tag, {}, figure.text, figure.mark),
+    figure.detail && [" ", html("small", {}, figure.detail)],
+  ];
 }
 
 // A dot with its interval, on a line that runs from `from` to `to`.
 function track(kind, figure, from, to) {
-  const place = (name) => `--${name}: ${(100 * ((figure[name] ?? figure.value) - from)) / (to - from)}%`;
+  const place = (name) =>
+    `--${name}: ${(100 * ((figure[name] ?? figure.value) - from)) / (to - from)}%`;
   return html(
     "div",
-    { class: `track ${kind}`, style: ["value", "low", "high"].map(place).join("; "), "aria-hidden": true },
+    {
+      class: `track ${kind}`,
+      style: ["value", "low", "high"].map(place).join("; "),
+      "aria-hidden": true,
+    },
     kind === "score" && html("span", { class: "bar" }),
     figure.low != null && [html("span", { class: "whisker" }), html("span", { class: "dot" })],
   );
 }
 
 function axis(labels) {
-  return html("div", { class: "axis", "aria-hidden": true }, labels.map((label) => html("span", {}, label)));
+  return html(
+    "div",
+    { class: "axis", "aria-hidden": true },
+    labels.map((label) => html("span", {}, label)),
+  );
 }
 
 function drawn(text, drawing) {

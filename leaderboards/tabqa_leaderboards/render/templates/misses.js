@@ -11,46 +11,87 @@ const WHY_NONE = {
 };
 
 function missesTab(suite, address) {
-  const { values, rows } = answersOf(suite);
-  const setsOf = (row) => rows[suite.rows.indexOf(row)];
-  const hasAnswers = (row) => setsOf(row)[0].answers.some((each) => each.length > 0);
-  const usual = suite.rows.find(hasAnswers) ?? suite.rows.find((row) => row.kind === "own") ?? suite.rows[0];
-  const row = named(suite.rows, address.model ?? usual.id, "model");
-  const set = named(setsOf(row), address.perturbation ?? CONTROL, "perturbation");
+  const { values } = answersOf(suite);
+  const row = named(suite.rows, address.model ?? usualRow(suite).id, "model");
+  const set = named(setsOf(suite, row), address.perturbation ?? CONTROL, "perturbation");
   const task = address.task == null ? null : named(suite.tasks, address.task, "task");
-
-  const every = suite.tasks.map((each, place) => ({ task: each, asked: set.asked[place], wrong: set.wrong[place], answers: set.answers[place] }));
-  const parts = every.filter((part) => !task || part.task === task);
-  const held = parts.flatMap((part) => part.answers.map((answer) => ({ answer, task: part.task })));
-  const here = { suite: suite.id, view: "misses", model: row.id, perturbation: address.perturbation };
-  const card = (each) => answerCard(each.answer, values, each.task, { ...here, task: each.task.id, question: values[each.answer.id] });
-  const count = html("p", { id: "count" }, countText(row, set, task, parts), " ", sampleText(set, total(parts, "wrong"), held.length));
+  const places = (task ? [task] : suite.tasks).map((each) => suite.tasks.indexOf(each));
+  const total = (counts) => places.reduce((sum, place) => sum + counts[place], 0);
+  const held = places.flatMap((place) =>
+    set.answers[place].map((answer) => ({ answer, task: suite.tasks[place] })),
+  );
+  const sentences = [
+    countText(row, set, task, total(set.wrong), total(set.asked)),
+    " ",
+    sampleText(set, total(set.wrong), held.length),
+  ];
+  const count = html("p", { id: "count" }, sentences);
+  const here = {
+    suite: suite.id,
+    view: "misses",
+    model: row.id,
+    perturbation: address.perturbation,
+  };
+  const card = ({ answer, task }) =>
+    answerCard(answer, values, task, { ...here, task: task.id, question: values[answer.id] });
 
   if (address.question != null) {
-    const one = held.find(({ answer }) => values[answer.id] === address.question);
-    if (!one) throw new NotFound(`This page has no wrong answer of ${row.name} to the question “${address.question}”.`);
-    return [count, card(one), html("p", {}, link({ ...here, task: address.task }, {}, "Show them all"))];
+    const answers = held.map((each) => ({ ...each, id: values[each.answer.id] }));
+    const one = named(answers, address.question, `wrong answer of ${row.name} to the question`);
+    return [
+      count,
+      card(one),
+      html("p", {}, link({ ...here, task: address.task }, {}, "Show them all")),
+    ];
   }
-
   const [search, list] = searchable("Search", (now) => {
-    const words = ({ answer }) => [answer.question, answer.prediction, ...answer.answers, ...(answer.replies ?? [])].map((place) => values[place]).join("\n");
-    const found = held.filter((each) => matches(words(each), now));
-    const searched = `The search finds ${numeral(found.length)} of the ${numeral(held.length)} on this page.`;
-    return [now.find && html("p", { role: "status" }, searched), paged(found, card, now)];
+    const found = held.filter(({ answer }) => matches(searchedText(answer, values), now));
+    const status = `The search finds ${numeral(found.length)} of the ${numeral(held.length)} on this page.`;
+    return [now.find && html("p", { role: "status" }, status), paged(found, card, now)];
   });
-  // Another model may lack this perturbation, so its list starts again from the control.
-  const sharedByAll = suite.rows.every((each) => setsOf(each).some(({ id }) => id === set.id));
-  const taskOptions = every.map((part) => [part.task.id, `${part.task.name} (${numeral(part.wrong)} wrong)`]);
   return [
-    controls(
-      choice("Model", "model", suite.rows.map(modelOption), row.id, { page: null, perturbation: sharedByAll ? address.perturbation : null }),
-      setsOf(row).length > 1 && choice("Perturbation", "perturbation", setsOf(row).map(({ id, name }) => [id, name]), set.id, { page: null, model: row.id }),
-      suite.tasks.length > 1 && choice("Task", "task", [["", "All"], ...taskOptions], task?.id ?? "", { page: null, model: row.id }),
-      held.length > 0 && search,
-    ),
+    controls(missesChoices(suite, row, set, address), held.length > 0 && search),
     count,
     task?.about && lead(`It asks: ${task.about}`),
     list,
+  ];
+}
+
+// A set is a row's misses under one perturbation. Its lists have an entry for each task.
+function setsOf(suite, row) {
+  return answersOf(suite).rows[suite.rows.indexOf(row)];
+}
+
+// The model that is shown if the address names none.
+function usualRow(suite) {
+  const hasAnswers = (row) => setsOf(suite, row)[0].answers.some((each) => each.length > 0);
+  return (
+    suite.rows.find(hasAnswers) ?? suite.rows.find((row) => row.kind === "own") ?? suite.rows[0]
+  );
+}
+
+function searchedText({ question, prediction, answers, replies = [] }, values) {
+  return [question, prediction, ...answers, ...replies].map((place) => values[place]).join("\n");
+}
+
+function missesChoices(suite, row, set, address) {
+  const fromTheStart = () => ({ page: null, model: row.id });
+  // A model that lacks this perturbation is shown under the control.
+  const forModel = (model) => {
+    const hasIt = setsOf(suite, named(suite.rows, model, "model")).some(({ id }) => id === set.id);
+    return { page: null, perturbation: hasIt ? address.perturbation : null };
+  };
+  const perturbations = setsOf(suite, row).map(({ id, name }) => [id, name]);
+  const tasks = suite.tasks.map(({ id, name }, place) => [
+    id,
+    `${name} (${numeral(set.wrong[place])} wrong)`,
+  ]);
+  return [
+    choice("Model", "model", suite.rows.map(modelOption), row.id, forModel),
+    perturbations.length > 1 &&
+      choice("Perturbation", "perturbation", perturbations, set.id, fromTheStart),
+    tasks.length > 1 &&
+      choice("Task", "task", [["", "All"], ...tasks], address.task ?? "", fromTheStart),
   ];
 }
 
@@ -58,21 +99,30 @@ function modelOption(row) {
   return [row.id, row.kind === "reference" ? `${row.name} (ref)` : row.name];
 }
 
-function total(parts, key) {
-  return parts.reduce((sum, part) => sum + part[key], 0);
-}
-
-function countText(row, set, task, parts) {
-  const [wrong, asked] = [total(parts, "wrong"), total(parts, "asked")];
-  const where = [task && ` of ${taskTitle(task)}`, set.id !== CONTROL && ` under ${set.name}`, hasSeeds(row) && [" with ", term("seed"), ` ${set.seed}`]];
+function countText(row, set, task, wrong, asked) {
+  const where = [
+    task && ` of ${taskTitle(task)}`,
+    set.id !== CONTROL && ` under ${set.name}`,
+    hasSeeds(row) && [" with ", term("seed"), ` ${set.seed}`],
+  ];
   if (asked === 0) return [html("b", {}, row.name), " was asked no question", where, "."];
-  return [html("b", {}, row.name), " got ", html("b", {}, `${numeral(wrong)} of ${numeral(asked)}`), " questions", where, " ", term("miss", "wrong"), "."];
+  return [
+    html("b", {}, row.name),
+    " got ",
+    html("b", {}, `${numeral(wrong)} of ${numeral(asked)}`),
+    " questions",
+    where,
+    " ",
+    term("miss", "wrong"),
+    ".",
+  ];
 }
 
 function sampleText(set, wrong, held) {
   if (wrong === 0) return "";
   if (held === 0) return WHY_NONE[set.whyNone];
-  if (held < wrong) return `This page holds ${numeral(held)} of them, drawn at random from each task.`;
+  if (held < wrong)
+    return `This page holds ${numeral(held)} of them, drawn at random from each task.`;
   return wrong === 1 ? "It is on this page." : "All of them are on this page.";
 }
 
@@ -85,6 +135,13 @@ function paged(items, draw, address) {
   const range = `${numeral(start + 1)}–${numeral(start + shown.length)} of ${numeral(items.length)}`;
   return [
     shown.map(draw),
-    last > 1 && html("nav", { class: "pages", "aria-label": "Pages" }, number > 1 && turn(number - 1, "Previous"), range, number < last && turn(number + 1, "Next")),
+    last > 1 &&
+      html(
+        "nav",
+        { class: "pages", "aria-label": "Pages" },
+        number > 1 && turn(number - 1, "Previous"),
+        range,
+        number < last && turn(number + 1, "Next"),
+      ),
   ];
 }

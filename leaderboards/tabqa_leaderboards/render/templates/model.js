@@ -2,7 +2,11 @@
 "use strict";
 
 function modelView(address) {
-  const model = named(page.suites.flatMap((suite) => suite.rows), address.model, "model");
+  const model = named(
+    page.suites.flatMap((suite) => suite.rows),
+    address.model,
+    "model",
+  );
   const own = (rows) => rows.find((row) => row.id === model.id);
   const overall = own(page.overall.rows);
   const suites = page.suites.filter((suite) => own(suite.rows));
@@ -27,16 +31,37 @@ function modelView(address) {
     );
   const suiteLine = (suite) => {
     const row = own(suite.rows);
-    const made = [`${row.date}, ${counted(Number(row.seeds), "seed")}`, row.hardware.map((each) => html("small", {}, each))];
+    const made = [
+      `${row.date}, ${counted(Number(row.seeds), "seed")}`,
+      row.hardware.map((each) => html("small", {}, each)),
+    ];
     const misses = link({ suite: suite.id, view: "misses", model: model.id }, {}, "Wrong answers");
-    return line(link({ suite: suite.id }, {}, suiteName(suite)), row, suite.rows.length, made, misses);
+    return line(
+      link({ suite: suite.id }, {}, suiteName(suite)),
+      row,
+      suite.rows.length,
+      made,
+      misses,
+    );
   };
   const ranked = page.overall.rows.filter((row) => row.cells.rank).length;
-  const body = html("tbody", {}, overall?.cells.rank && line(link({}, {}, "Overall"), overall, ranked, "", ""), suites.map(suiteLine));
+  const body = html(
+    "tbody",
+    {},
+    overall?.cells.rank && line(link({}, {}, "Overall"), overall, ranked, "", ""),
+    suites.map(suiteLine),
+  );
   return {
     title: model.name,
     content: [
-      lead(model.kind === "reference" && ["A ", term("reference"), ". "], "Its score on each ", term("suite"), ", with the ", term("interval"), "."),
+      lead(
+        model.kind === "reference" && ["A ", term("reference"), ". "],
+        "Its score on each ",
+        term("suite"),
+        ", with the ",
+        term("interval"),
+        ".",
+      ),
       scrolling("Scores on each suite", html("table", {}, html("thead", {}, head), body)),
     ],
   };

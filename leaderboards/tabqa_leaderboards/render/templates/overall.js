@@ -1,14 +1,26 @@
 // The view that the page opens on: the ranking across suites.
 "use strict";
 
+// With more suites than this, their intervals are left to their own views.
+const MOST_WITH_INTERVALS = 7;
+
 function overallView() {
   const { rows, columns, notes } = page.overall;
-  const suites = columns.map((column) => ({ ...named(page.suites, column.suite, "suite"), column: column.name }));
+  const suites = columns.map((column) => ({
+    ...named(page.suites, column.suite, "suite"),
+    column: column.name,
+  }));
   const questions = suites.reduce((sum, suite) => sum + suite.questions, 0);
-  const lacking = (row) => `Not ranked: run on ${row.suites.filter(Boolean).length} of ${suites.length}`;
+  const lacking = (row) =>
+    `Not ranked: run on ${row.suites.filter(Boolean).length} of ${suites.length}`;
   const table = modelTable(
     "Overall ranking",
-    [rankColumn(), nameColumn(), { ...scoreColumn("Overall", useTerm("overall")), absent: lacking }, ...suites.map(suiteColumn)],
+    [
+      rankColumn(),
+      nameColumn(),
+      { ...scoreColumn("Overall", useTerm("overall")), absent: lacking },
+      ...suites.map(suiteColumn),
+    ],
     rows,
   );
   return {
@@ -23,26 +35,36 @@ function overallView() {
         term("rank", "ranks"),
         " are ranges.",
       ),
-      factList([counted(rows.length, "model"), counted(new Set(suites.map((suite) => suite.source)).size, "suite"), counted(questions, "question")]),
+      factList([
+        counted(rows.length, "model"),
+        counted(new Set(suites.map((suite) => suite.source)).size, "suite"),
+        counted(questions, "question"),
+      ]),
       table,
       noteList(notes),
     ],
   };
 }
 
-function suiteColumn(suite, place) {
+function suiteColumn(suite, place, suites) {
+  const isDense = suites.length > MOST_WITH_INTERVALS;
+  const kind = isDense ? "number suite-score dense" : "number suite-score";
+  const cell = (figure) => {
+    const text = figureText(isDense ? { ...figure, detail: null } : figure);
+    const attributes = {
+      class: `${kind} heat`,
+      style: `--score: ${figure.value}`,
+      title: figure.detail,
+    };
+    return html("td", attributes, link({ suite: suite.id }, { class: "cell", tabindex: -1 }, text));
+  };
   const about = `${suite.about ?? ""} ${suite.title}.`.trim();
   return {
     id: `suite-${suite.id}`,
     heading: suite.column,
     explanation: [suite.column, about],
-    kind: "number suite-score",
+    kind,
     figure: (row) => row.suites[place],
-    cell: (figure) =>
-      html(
-        "td",
-        { class: "number suite-score heat", style: `--score: ${figure.value}` },
-        link({ suite: suite.id }, { class: "cell", tabindex: -1 }, figureText(figure)),
-      ),
+    cell,
   };
 }

@@ -17,16 +17,32 @@ function scoresTab(suite) {
     explanation: about ? [name, about] : name === "consistency" && useTerm(name),
     figure: (row) => row.otherMetrics?.[place],
   }));
-  const failures = FAILURES.filter((key) => suite.rows.some((row) => row.cells[key]?.value)).map(termColumn);
-  const columns = [rankColumn(), nameColumn(), metricColumn(suite), ...groups, ...metrics, ...failures];
+  const failures = FAILURES.filter((key) => suite.rows.some((row) => row.cells[key]?.value)).map(
+    termColumn,
+  );
+  const columns = [
+    rankColumn(),
+    nameColumn(),
+    metricColumn(suite),
+    ...groups,
+    ...metrics,
+    ...failures,
+  ];
   const averaging = suite.tasks.length > 1 ? `, averaged over ${suite.average}` : "";
   return [
-    lead(`Ranked by ${suite.metric}${averaging}. The line through a dot is its `, term("interval"), "."),
+    lead(
+      `Ranked by ${suite.metric}${averaging}. The line through a dot is its `,
+      term("interval"),
+      ".",
+    ),
     modelTable("Scores", columns, rows),
     noteList(suite.publishedNotes),
   ];
 }
 
 function metricColumn(suite) {
-  return scoreColumn("Score", [suite.metric, suite.metricAbout ?? "The suite's own metric, from 0 to 1."]);
+  return scoreColumn("Score", [
+    suite.metric,
+    suite.metricAbout ?? "The suite's own metric, from 0 to 1.",
+  ]);
 }

@@ -2,8 +2,17 @@
 "use strict";
 
 function scrolling(label, table) {
-  const frame = html("div", { class: "scroll", role: "region", "aria-label": label, tabindex: 0 }, table);
-  return html("div", {}, html("p", { class: "note sideways", hidden: true }, "Scroll sideways for more →"), frame);
+  const frame = html(
+    "div",
+    { class: "scroll", role: "region", "aria-label": label, tabindex: 0 },
+    table,
+  );
+  return html(
+    "div",
+    {},
+    html("p", { class: "note sideways", hidden: true }, "Scroll sideways for more →"),
+    frame,
+  );
 }
 
 // Scrolls the table alone, and not the page.
@@ -18,7 +27,9 @@ function showRow(row) {
 function markWideTables(within) {
   const frames = [...within.querySelectorAll(".scroll")];
   const isWide = frames.map((frame) => frame.scrollWidth > frame.clientWidth + 1);
-  frames.forEach((frame, place) => frame.previousElementSibling.toggleAttribute("hidden", !isWide[place]));
+  frames.forEach((frame, place) =>
+    frame.previousElementSibling.toggleAttribute("hidden", !isWide[place]),
+  );
 }
 
 // What can be done only once the tables are on the page, and have their sizes.

@@ -7,14 +7,17 @@ function sortBy(heading) {
   const body = table.tBodies[0];
   const cell = (row) => row.cells[heading.cellIndex];
   const order = heading.getAttribute("aria-sort");
-  const scores = [...body.rows].some((row) => "number" in cell(row).dataset) && heading.cellIndex > 0;
+  const scores =
+    [...body.rows].some((row) => "number" in cell(row).dataset) && heading.cellIndex > 0;
   const descending = order ? order === "ascending" : scores;
   table.querySelectorAll("[aria-sort]").forEach((th) => th.removeAttribute("aria-sort"));
   heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
   const compare = (a, b) => {
     if (!a.textContent || !b.textContent) return !a.textContent - !b.textContent;
     const gap = a.dataset.number - b.dataset.number;
-    const sign = Number.isNaN(gap) ? a.textContent.localeCompare(b.textContent, "en", { numeric: true }) : gap;
+    const sign = Number.isNaN(gap)
+      ? a.textContent.localeCompare(b.textContent, "en", { numeric: true })
+      : gap;
     return descending ? -sign : sign;
   };
   body.append(...[...body.rows].sort((a, b) => compare(cell(a), cell(b))));

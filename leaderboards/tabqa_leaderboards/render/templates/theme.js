@@ -13,7 +13,9 @@ function setUpTheme() {
       action(localStorage);
     } catch {}
   };
-  withStorage((storage) => Object.assign(root.dataset, storage.tabqaTheme && { theme: storage.tabqaTheme }));
+  withStorage((storage) =>
+    Object.assign(root.dataset, storage.tabqaTheme && { theme: storage.tabqaTheme }),
+  );
   button.addEventListener("click", () => {
     root.dataset.theme = isDark() ? "light" : "dark";
     withStorage((storage) => storage.setItem("tabqaTheme", root.dataset.theme));
