@@ -98,5 +98,9 @@ def leaderboard(
     beside = BesideEachSuite() if paper else None
     if page and by in ("model", "suite") and not headings:
         print_text(page.text(boards, metric, beside))
+        return
+    tables = views.leaderboard(boards, by, metric, beside, headings)
+    if page:
+        print_text(page.plain_text(tables))
     else:
-        print_report(views.leaderboard(boards, by, metric, beside, headings), output_format)
+        print_report(tables, output_format)

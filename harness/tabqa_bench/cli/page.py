@@ -15,6 +15,7 @@ from tabqa_bench.results.reading import Run
 if TYPE_CHECKING:
     from tabqa_leaderboards.analysis.boards import Board
     from tabqa_leaderboards.analysis.descriptions import Descriptions
+    from tabqa_leaderboards.analysis.sheets import Report
     from tabqa_leaderboards.analysis.views import Additions
 
 DEFAULT_TITLE = "Table QA leaderboard"
@@ -61,6 +62,12 @@ class Page:
             boards, metrics, beside, self.descriptions, title=self.title, own_text=self.own_text
         )
         return f"{page}\n"
+
+    def plain_text(self, report: "Report") -> str:
+        """Just these tables, for a shape of leaderboard that the page does not have."""
+        from tabqa_leaderboards.render.report_page import report_page
+
+        return f"{report_page(report, self.title)}\n"
 
 
 def page_for(is_html: bool, title: str | None = None, own_text: bool = False) -> Page | None:

@@ -83,6 +83,17 @@ def test_it_opens_on_the_overall_ranking_with_the_users_rows_first(cli, study, r
     assert [row[1] for row in reader.table()] == ["a", "b", "z ref", "c"]
 
 
+def test_it_says_so_if_no_model_has_every_suite(cli, reader):
+    make_run(Path("results/a"), first(8))
+    make_run(Path("results/b"), first(15), suite="lay")
+    reader.open(page(cli))
+    assert reader.text(".lead").startswith("No model was run on every suite")
+    assert [[text[:5] for text in row] for row in reader.table()] == [
+        ["a", "0.400", "–"],
+        ["b", "–", "0.750"],
+    ]
+
+
 def test_a_suite_has_the_figures_and_verdicts_of_the_other_formats(cli, study, reader):
     printed = cli.ok("leaderboard", "--suite", "biotabqa", "--format", "md").stdout
     printed = printed.translate(str.maketrans("", "", "()\\")).replace("**", "")
@@ -287,7 +298,8 @@ def test_the_other_shapes_are_plain_tables_that_sort(cli, reader):
     for name, right in {"a": 3, AWKWARD[-1]: 9}.items():
         make_run(Path(f"results/{right}"), first(right), {"typos": first(1)}, model=name)
     for call in ("--by task", "--by perturbation", "--columns cross"):
-        reader.open(page(cli, *call.split()), scheme="dark")
+        reader.open(page(cli, *call.split(), "--title", "Ours"), scheme="dark")
+        assert reader.text("h1") == "Ours"
         assert AWKWARD[-1] in reader.text("main") and reader.texts("i") == []
         assert reader.lowest_contrast()[0] >= 4.5
     for order in ([AWKWARD[-1], "a"], ["a", AWKWARD[-1]]):

@@ -21,9 +21,11 @@ function svg(tag, attributes = {}, ...children) {
   return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-// A name such as hf:org/model may fold after its punctuation, and so need not fold inside a word.
+// A name folds at its spaces. A word such as hf:org/model that is still too long folds after its punctuation.
 function foldable(name) {
-  return name.split(/(?<=[:/_])/).map((part, place) => [place > 0 && html("wbr"), part]);
+  const joined = (parts, joint) => parts.map((part, place) => [place > 0 && joint(), part]);
+  const word = (text) => html("span", { class: "word" }, joined(text.split(/(?<=[:/=_])/), () => html("wbr")));
+  return joined(name.split(" ").map(word), () => " ");
 }
 
 function lead(...children) {

@@ -13,28 +13,14 @@ function overallView() {
   const questions = suites.reduce((sum, suite) => sum + suite.questions, 0);
   const lacking = (row) =>
     `Not ranked: run on ${row.suites.filter(Boolean).length} of ${suites.length}`;
-  const table = modelTable(
-    "Overall ranking",
-    [
-      rankColumn(),
-      nameColumn(),
-      { ...scoreColumn("Overall", useTerm("overall")), absent: lacking },
-      ...suites.map(suiteColumn),
-    ],
-    rows,
-  );
+  const score = { ...scoreColumn("Overall", useTerm("overall")), absent: lacking };
+  const isRanked = rows.some((row) => row.cells.rank);
+  const first = isRanked ? [rankColumn(), nameColumn(), score] : [nameColumn()];
+  const table = modelTable("Overall ranking", [...first, ...suites.map(suiteColumn)], rows);
   return {
     title: "Overall ranking",
     content: [
-      lead(
-        "How well each model answers questions about tables, as the mean of its scores on each ",
-        term("suite"),
-        ". The line through a dot is its ",
-        term("interval"),
-        ". Where the data cannot tell models apart, their ",
-        term("rank", "ranks"),
-        " are ranges.",
-      ),
+      isRanked ? rankedLead() : lead("No model was run on every ", term("suite"), ", so none has an overall rank. Choose a suite to see its ranking."),
       factList([
         counted(rows.length, "model"),
         counted(new Set(suites.map((suite) => suite.source)).size, "suite"),
@@ -44,6 +30,10 @@ function overallView() {
       noteList(notes),
     ],
   };
+}
+
+function rankedLead() {
+  return lead("How well each model answers questions about tables, as the mean of its scores on each ", term("suite"), ". The line through a dot is its ", term("interval"), ". Where the data cannot tell models apart, their ", term("rank", "ranks"), " are ranges.");
 }
 
 function suiteColumn(suite, place, suites) {
