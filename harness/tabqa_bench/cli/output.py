@@ -52,7 +52,7 @@ def print_text(text: str) -> None:
 
 
 def print_report(report: "Report", output_format: str) -> None:
-    """To stdout, in one of `options.FORMATS`."""
+    """To stdout, in any of `options.FORMATS` but HTML, which `Page` writes."""
     from tabqa_leaderboards.render.formats import WRITERS
 
     print_text(WRITERS[output_format](report))

@@ -94,12 +94,6 @@ def _markdown(text: str) -> str:
     return _MARKDOWN.sub(lambda hit: f"`{hit[0]}`" if hit[1] else f"\\{hit[0]}", printable(text))
 
 
-def as_html(report: Report) -> str:
-    from tabqa_leaderboards.render.report_page import report_page
-
-    return report_page(report)
-
-
 def as_terminal_text(report: Report) -> str:
     from tabqa_leaderboards.render.terminal import report_text
 
@@ -112,5 +106,4 @@ WRITERS: dict[str, Callable[[Report], str]] = {
     "csv": as_csv,
     "md": as_markdown,
     "latex": as_latex,
-    "html": as_html,
 }

@@ -4,5 +4,5 @@ from tabqa_leaderboards.analysis.sheets import Report, SheetCell
 from tabqa_leaderboards.render.embedding import fill
 
 
-def report_page(report: Report, title: str = "tabqa-bench results") -> str:
+def report_page(report: Report, title: str) -> str:
     return fill("report.html", title=title, report=report, blank=SheetCell())

@@ -31,11 +31,15 @@ function drawSuiteList(address) {
   const isOverall = address.suite == null && address.model == null;
   const list = document.getElementById("suites");
   const isCounted = (suite) => page.overall.columns.some((column) => column.suite === suite.id);
-  const part = (title, suites) => (suites.length > 0 ? [html("p", {}, title), ...suites.map(item)] : []);
+  const part = (title, suites) =>
+    suites.length > 0 ? [html("p", {}, title), ...suites.map(item)] : [];
   list.replaceChildren(
     link({}, { "aria-current": isOverall && "page" }, "Overall ranking"),
     ...part("Suites", page.suites.filter(isCounted)),
-    ...part("Not in the overall score", page.suites.filter((suite) => !isCounted(suite))),
+    ...part(
+      "Not in the overall score",
+      page.suites.filter((suite) => !isCounted(suite)),
+    ),
   );
   const current = list.querySelector("[aria-current]");
   if (current) list.scrollLeft = current.offsetLeft - (list.clientWidth - current.offsetWidth) / 2;

@@ -24,7 +24,12 @@ function svg(tag, attributes = {}, ...children) {
 // A name folds at its spaces. A word such as hf:org/model that is still too long folds after its punctuation.
 function foldable(name) {
   const joined = (parts, joint) => parts.map((part, place) => [place > 0 && joint(), part]);
-  const word = (text) => html("span", { class: "word" }, joined(text.split(/(?<=[:/=_])/), () => html("wbr")));
+  const word = (text) =>
+    html(
+      "span",
+      { class: "word" },
+      joined(text.split(/(?<=[:/=_])/), () => html("wbr")),
+    );
   return joined(name.split(" ").map(word), () => " ");
 }
 

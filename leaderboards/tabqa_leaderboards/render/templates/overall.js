@@ -20,7 +20,13 @@ function overallView() {
   return {
     title: "Overall ranking",
     content: [
-      isRanked ? rankedLead() : lead("No model was run on every ", term("suite"), ", so none has an overall rank. Choose a suite to see its ranking."),
+      isRanked
+        ? rankedLead()
+        : lead(
+            "No model was run on every ",
+            term("suite"),
+            ", so none has an overall rank. Choose a suite to see its ranking.",
+          ),
       factList([
         counted(rows.length, "model"),
         counted(new Set(suites.map((suite) => suite.source)).size, "suite"),
@@ -33,7 +39,15 @@ function overallView() {
 }
 
 function rankedLead() {
-  return lead("How well each model answers questions about tables, as the mean of its scores on each ", term("suite"), ". The line through a dot is its ", term("interval"), ". Where the data cannot tell models apart, their ", term("rank", "ranks"), " are ranges.");
+  return lead(
+    "How well each model answers questions about tables, as the mean of its scores on each ",
+    term("suite"),
+    ". The line through a dot is its ",
+    term("interval"),
+    ". Where the data cannot tell models apart, their ",
+    term("rank", "ranks"),
+    " are ranges.",
+  );
 }
 
 function suiteColumn(suite, place, suites) {

@@ -39,6 +39,7 @@ function plotted(points, costName, scoreName, width, height) {
     top: down - 6,
     bottom: down + 6,
   }));
+  taken.push({ left: 0, right: width, top: bottom + 7, bottom: height }); // the axis
   const marks = points.map(({ row, cost, score }, place) => {
     const [across, down] = dots[place];
     return svg(
@@ -77,7 +78,7 @@ function pointLabel(name, across, down, taken, leftmost, rightmost) {
   const text =
     name.length > LONGEST_LABEL ? `${name.slice(0, 12)}…${name.slice(13 - LONGEST_LABEL)}` : name;
   const width = text.length * LETTER_WIDTH;
-  const boxes = [0, -14, 14]
+  const boxes = [0, -14, 14, -28]
     .flatMap((shift) =>
       [across + 9, across - 9 - width].map((left) => ({
         left,
