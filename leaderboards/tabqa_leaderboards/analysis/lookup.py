@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from tabqa_bench import CONTROL, Run, UsageError, find_runs, read_run, unknown_name
+from tabqa_bench import CONTROL, Run, UsageError, find_runs, read_run, say, unknown_name
 from tabqa_leaderboards.analysis import captions, naming, sources
 from tabqa_leaderboards.analysis.boards import Board, boards_of
 from tabqa_leaderboards.analysis.labels import row_traits
@@ -134,11 +134,9 @@ class Finder:
         if Path(name).exists():
             return [Entry.of_run(read_run(name))]
         labels = dict.fromkeys(row.label for rows in self._rows for row in rows)
-        raise unknown_name("run" if self._is_open else "run of that kind", name, labels)
-
-    @property
-    def _is_open(self) -> bool:
-        return not (self.seeds or any(self.only.values()))
+        wanted = [*self.only.items(), ("seed", self.seeds)]
+        limits = [f"{key} {' or '.join(map(str, values))}" for key, values in wanted if values]
+        raise unknown_name(f"run of {', '.join(limits)}:" if limits else "run", name, labels)
 
     def _is_wanted(self, run: Run) -> bool:
         return sources.is_wanted(run, self.only) and (not self.seeds or run.info.seed in self.seeds)
@@ -146,7 +144,12 @@ class Finder:
     @cached_property
     def _rows(self) -> tuple[list[ModelRow], list[ModelRow], list[ModelRow]]:
         """The user's, the reference rows that are printed beside them, and all reference rows."""
-        own = list(filter(self._is_wanted, find_runs(self.folders or [sources.DEFAULT_FOLDER])[0]))
+        runs, problems = find_runs(self.folders or [sources.DEFAULT_FOLDER])
+        # A damaged run leaves its name to an older run, or to a reference run.
+        if self.folders or any(sources.DEFAULT_FOLDER.glob("*/")):
+            for problem in problems:
+                say(problem)
+        own = list(filter(self._is_wanted, runs))
         shipped = list(filter(self._is_wanted, sources.reference_runs()))
         printed, every = _rows_of(own + sources.beside(own, shipped)), _rows_of(shipped)
         return [r for r in printed if not r.reference], [r for r in printed if r.reference], every

@@ -21,7 +21,8 @@ def questions_key(run: Run) -> tuple[str, ...]:
 def scoring_key(run: Run) -> tuple[str, ...]:
     """Equal for runs that were scored alike."""
     info = run.info
-    return info.metric, info.metric_fingerprints[info.metric], info.average
+    has_one_task = len({tally.task for tally in run.tallies}) == 1
+    return info.metric, info.metric_fingerprints[info.metric], "" if has_one_task else info.average
 
 
 def newest_first(runs: Iterable[Run]) -> list[Run]:

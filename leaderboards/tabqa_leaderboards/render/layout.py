@@ -51,7 +51,7 @@ def fitted(report: Report, width: int, narrowest: int = NARROWEST_NAME) -> Repor
 def parts(sheet: Sheet, width: int, narrowest: int = NARROWEST_NAME) -> list[Part]:
     """The whole sheet if it fits; else with details stacked; else cut into several tables.
 
-    A sheet that should stay `whole` may fold its models' names down to `narrowest`.
+    A sheet that should stay `whole` may fold its names down to `narrowest`.
     """
     whole = one_part(sheet, sheet.columns, width, narrowest if sheet.whole else NARROWEST_NAME)
     if span(whole.widths) <= width:
@@ -112,15 +112,15 @@ def names_models(column: Column) -> bool:
     return column.names and column.key == "model"
 
 
-def _narrowest(column: Column, cells: list[SheetCell], of_models: int) -> int:
+def _narrowest(column: Column, cells: list[SheetCell], of_names: int) -> int:
     """The least width at which no word breaks, and the column still reads well."""
     texts = [column.heading.text, column.heading.detail, *(cell.detail for cell in cells)]
     if names_models(column):
-        least = of_models
+        least = of_names
     else:
         texts += [cell.text + cell.mark for cell in cells]
         widest = max((width_of(cell, True) for cell in cells), default=0)
-        least = NARROWEST_NAME if column.names else widest
+        least = of_names if column.names else widest
     return max(least, *(cell_len(word) for text in texts for word in printable(text).split(" ")))
 
 
