@@ -40,6 +40,7 @@ def held_and_wrong(text):
 def own_questions():
     table = [{"secret heading": "secret cell"}, {"secret heading": "secret answer"}]
     line = {"question": "A secret question?", "table": table, "answer": "secret answer"}
+    line["instruction"] = "A secret instruction."
     lines = [line | {"task": f"secret task {n}", "id": f"secret id {n}"} for n in (1, 2)]
     lines += [
         each | {"id": f"{each['id']}@secret change", "perturbation": "secret change"}
