@@ -54,11 +54,19 @@ def without_addresses(text: str) -> str:
 def public_options(info: RunInfo) -> dict[str, Any]:
     """The model's options, less those that are an address."""
     options = {
-        name: without_addresses(value) if isinstance(value, str) else value
+        name: _public(value)
         for name, value in sorted(info.options.items())
         if not _ADDRESS_OPTION.fullmatch(name)
     }
     return {name: value for name, value in options.items() if value != _HIDDEN}
+
+
+def _public(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _public(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_public, value))
+    return without_addresses(value) if isinstance(value, str) else value
 
 
 def model_of(info: RunInfo) -> str:

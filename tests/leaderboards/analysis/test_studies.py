@@ -96,7 +96,7 @@ def test_no_format_prints_an_address(cli, capsys):
         for folder, right, model, options in [
             ("aaaaaa", 9, "openai:m", {"base_url": ADDRESS}),
             ("bbbbbb", 8, "openai:m", {"base_url": "http://127.0.0.1:9/v1"}),
-            ("cccccc", 7, f"mine:{ADDRESS}", {"server": "127.0.0.1:80", "note": f"At {ADDRESS}"}),
+            ("cccccc", 7, f"mine:{ADDRESS}", {"server": "127.0.0.1:80", "x": {"y": [ADDRESS]}}),
         ]
     ]
     assert labels(cli) == ["openai:m #aaaaaa", "openai:m #bbbbbb", "mine:(address)"]
