@@ -4,7 +4,7 @@ from tabqa_bench import Cell, Diagnosis, UsageError, normalize
 from tabqa_tasks.user_files.cells import clean, mark, stated
 from tabqa_tasks.user_files.grids import Options
 from tabqa_tasks.user_files.headings import FINDING_ROLES, role_of
-from tabqa_tasks.user_files.layout import Layout
+from tabqa_tasks.user_files.layout import ROLES, Layout
 from tabqa_tasks.user_files.lists import CODE, SETTLE_COMMAS, ListReader
 from tabqa_tasks.wording import quoted
 
@@ -16,10 +16,9 @@ class Entries:
 
     def __init__(self, layout: Layout, options: Options) -> None:
         self.layout, self._lists = layout, ListReader(options)
-        self.tables: dict[str, dict[str, Diagnosis]] = {}  # by label, and then by name
+        self._found: dict[tuple[str, str], tuple[str, set[str], set[str]]] = {}  # by table and name
         self._listing = [at for at in layout.at(*FINDING_ROLES) if at not in layout.marks]
-        self._at = {role: layout.at(role) for role in ("table", "diagnosis", "kind")}
-        self._presence = layout.at("present", "absent")
+        self._at = {role: layout.at(role) for role in ROLES}
         self._above = {"table": "", "diagnosis": ""}
         self._first_blank: dict[str, int] = {}
         self._is_always_given: set[str] = set()  # the columns where a blank may be an omission
@@ -39,6 +38,9 @@ class Entries:
             cell = quoted(self._lists.first_cut_at["commas"])
             cause = f"{cell} may be one finding, because others have a row or a column each."
             raise source.error(first_comma, f"{cause} {SETTLE_COMMAS}")
+        self.tables: dict[str, list[Diagnosis]] = {label: [] for label, _ in self._found}
+        for (label, _), (name, *lists) in sorted(self._found.items()):
+            self.tables[label].append(Diagnosis(name, *(tuple(sorted(each)) for each in lists)))
 
     def _add(self, number: int, row: list[Cell]) -> None:
         own_name = clean(row[self._at["diagnosis"][0]])
@@ -54,11 +56,10 @@ class Entries:
             self._is_always_given.add("diagnosis")
         label = self._above["table"] if is_band else self._filled_in("table", number, row)
         name = self._filled_in("diagnosis", number, row)
-        table = self.tables.setdefault(label, {})
-        old = table.get(normalize(name), Diagnosis(name, (), ()))
-        lists = (sorted(symptoms.union(old.symptoms)), sorted(signs.union(old.signs)))
-        table[normalize(name)] = new = Diagnosis(old.name, *map(tuple, lists))
-        self._is_spread |= bool(old.symptoms or old.signs) and new != old
+        old = self._found.setdefault((label, normalize(name)), (name, set(), set()))[1:]
+        self._is_spread |= any(old) and not (symptoms <= old[0] and signs <= old[1])
+        old[0].update(symptoms)
+        old[1].update(signs)
 
     def _filled_in(self, role: str, number: int, row: list[Cell]) -> str:
         """A blank cell stands for the one above it."""
@@ -76,7 +77,7 @@ class Entries:
     def _findings(self, row: list[Cell]) -> tuple[set[str], set[str]]:
         found: dict[str, set[str]] = {role: set() for role in FINDING_ROLES}
         roles, kind = self.layout.roles, None
-        if all(self._is_present(row, at) for at in self._presence):
+        if all(self._is_present(row, at) for at in self._at["present"] + self._at["absent"]):
             for at, finding in self.layout.marks.items():
                 if self._is_present(row, at):
                     found[roles[at]].add(finding)

@@ -22,12 +22,11 @@ def table_of(form: Any) -> Table:
     header, rows, caption = None, form, None
     if isinstance(form, dict):
         header, rows = _first(form, _HEADER_KEYS), _first(form, _ROWS_KEYS)
+        caption = form.get("caption") if rows else None
         if header is None and rows is None and _all(list, list(form.values())):
             if len(set(map(len, form.values()))) > 1:
                 raise UsageError("the table's columns differ in length.")
             header, rows = list(form), [list(row) for row in zip(*form.values(), strict=True)]
-        else:
-            caption = form.get("caption")
     if rows == []:
         raise UsageError("the table has no rows.")
     if _all(dict, rows):

@@ -67,7 +67,7 @@ class _Tables:
         if self._chosen:  # as `--tables` would read it
             grid = Grid(_IN_PLACE, enumerate(map(list, (table.columns, *table.rows)), 1))
             by_label = Entries(Layout(grid, self._chosen), self._options).tables
-            table = Table.of_diagnoses(row for rows in by_label.values() for row in rows.values())
+            table = Table.of_diagnoses(row for rows in by_label.values() for row in rows)
         return self._by_form.setdefault(key, (Table(table.columns, table.rows, caption), path))
 
 

@@ -26,7 +26,7 @@ class UserTables:
         for sheet in sheets:
             sheet_name = sheet.layout.grid.source.sheet if len(sheets) > 1 else ""
             for label, rows in sheet.tables.items():
-                self._add(sheet_name, label, [rows[key] for key in sorted(rows)])
+                self._add(sheet_name, label, rows)
         if not self._labels:
             cause = f"{path} has no table with two or more diagnoses that have findings."
             raise UsageError(f"{cause} With one row, every answer would be right.")
