@@ -18,9 +18,9 @@ Texts = Sequence[list[int]]
 Runtime = Callable[[Texts], list[Any]]
 """From each text's token ids to its start and end logits."""
 
-# OpenVINO and NNCF report their use to their maker, unless they cannot import this.
+# All three libraries would otherwise report their use to their makers.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", NNCF_CI="1")
 sys.modules["openvino_telemetry"] = None
-os.environ["NNCF_CI"] = "1"
 
 
 class _Unmasked(torch.nn.Module):
