@@ -13,12 +13,16 @@ from tabqa_leaderboards.render.layout import (
     one_part,
     parts,
     span,
+    unfolded_parts,
     width_of,
 )
 
 # About as many characters and lines as fit a page of an `article` in footnote size.
 WIDTH = 78
 HEIGHT = 54
+WIDEST = 95
+"""Even of narrow characters, no more fit a line. A wider table shrinks at least in proportion."""
+_SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 
 _COMMANDS = (
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -50,10 +54,15 @@ def as_latex(report: Report) -> str:
         # The caption's letters and lines are larger than the table's.
         height = max(HEIGHT - (len(notes) + 2 * len(sheet.title)) // WIDTH, HEIGHT // 4)
         for part in _parts(sheet):
+            is_shrunk = sheet.whole and span(part.widths) > WIDTH
+            if is_shrunk:
+                packages, height = (
+                    "booktabs,graphicx",
+                    max(height, height * span(part.widths) // WIDEST),
+                )
             for tabular in _tabulars(sheet, part, height):
-                if sheet.whole and span(part.widths) > WIDTH:
-                    packages = "booktabs,graphicx"
-                    tabular[0] = rf"\resizebox{{\linewidth}}{{!}}{{{tabular[0]}"
+                if is_shrunk:
+                    tabular[0] = rf"{_SHRINK}{{{tabular[0]}"
                     tabular[-1] += "}"
                 tabular[-1] += r"\par\medskip"
                 if floats[-1] and len(floats[-1]) + len(tabular) > height:
@@ -89,7 +98,9 @@ def _parts(sheet: Sheet) -> list[Part]:
     # LaTeX would let a piece of a name that it cannot break run into the next column.
     names = (printable(row["model"].text) for row in sheet.rows if "model" in row)
     pieces = (len(piece) + 1 for name in names for piece in re.split("[ /=_-]", name))
-    return [one_part(sheet, sheet.columns, WIDTH, max(NARROWEST_NAME, *pieces, 0))]
+    folded = one_part(sheet, sheet.columns, WIDTH, max(NARROWEST_NAME, *pieces, 0))
+    # One that has to be shrunk anyway keeps each row on one line, so that more of them fit.
+    return [folded] if span(folded.widths) <= WIDTH else unfolded_parts(sheet, WIDTH)
 
 
 def _tabulars(sheet: Sheet, part: Part, height: int) -> Iterator[list[str]]:
