@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from heapq import merge
 from itertools import count, islice
 from operator import itemgetter
@@ -31,8 +32,8 @@ class Misses:
     task: str
     asked: int
     wrong: int
-    drawn: list[int] = field(default_factory=list)
-    """The places among the misses, from 0, of the sample. Any start of the list is a sample too."""
+    drawn: Sequence[int] = ()
+    """The places among the misses, from 0, of the sample. Any start of it is a sample too."""
     records: dict[int, Prediction] = field(default_factory=dict)
     """By place."""
 
@@ -63,7 +64,7 @@ def read_sample(
     sizes = Counter(misses for misses, _ in turns)
     for misses in readable:
         if size := sizes[misses]:
-            misses.drawn = Random(0).sample(range(misses.wrong), size)
+            misses.drawn = _drawn(misses.wrong, size)
     by_run = list(grouped(filter(lambda m: m.drawn, readable), lambda m: m.run.path).values())
     for same in by_run:
         try:
@@ -83,6 +84,12 @@ def example_questions(run: Run) -> dict[str, str]:
         if len(examples) == len(tasks):
             break
     return examples
+
+
+@cache
+def _drawn(wrong: int, size: int) -> tuple[int, ...]:
+    """The same whatever else is on the page, so that links to the answers last."""
+    return tuple(Random(0).sample(range(wrong), size))
 
 
 def _within_budget(wanted: list[Misses]) -> list[Misses]:

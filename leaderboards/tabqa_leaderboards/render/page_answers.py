@@ -4,6 +4,8 @@ import re
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import msgspec
+
 from tabqa_bench import Prediction, Table, cell_text, printable
 from tabqa_leaderboards.analysis.naming import without_addresses
 from tabqa_leaderboards.analysis.records import MISSES, kind_of_miss
@@ -52,7 +54,7 @@ class Answers:
         answer |= {key: self._text(text) for key, text in texts.items() if text is not None}
         answer |= {key: list(map(self._text, each)) for key, each in lists.items() if each}
         answer |= {key: figure for key, figure in figures.items() if figure}
-        self.size += len(script_json(answer)) + 1
+        self.size += _size(answer)
         return answer
 
     def _text(self, text: str) -> int:
@@ -82,8 +84,13 @@ class Answers:
     def _store(self, key: Hashable, value: object) -> int:
         self._places[key] = len(self.values)
         self.values.append(value)
-        self.size += len(script_json(value)) + 1
+        self.size += _size(value)
         return self._places[key]
+
+
+def _size(value: object) -> int:
+    """With its comma. Only text needs escapes, and msgspec measures the rest much faster."""
+    return 1 + len(script_json(value) if isinstance(value, str) else msgspec.json.encode(value))
 
 
 def _replies(record: Prediction) -> Sequence[str]:
