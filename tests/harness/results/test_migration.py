@@ -48,7 +48,8 @@ def test_format_1_is_ranked_with_todays_runs_once_it_is_scored_again(cli):
     table = {"columns": ["Disease", "Symptoms"], "rows": [["Flu", "fever"], ["Gout", "pain"]]}
     line = {"question": "Which has fever?", "table_id": "ward 7", "table": table, "answer": "Flu"}
     Path("q.jsonl").write_text(json.dumps(line))
-    cli.ok("run", "--model", "random", "--suite", "qa", "--data", "q.jsonl")
+    source = "--data", "q.jsonl", "--column", "diagnosis=Disease"
+    cli.ok("run", "--model", "random", "--suite", "qa", *source)
     assert "tabqa-bench score RUN_FOLDER" in cli.ok("leaderboard").stderr
     cli.ok("score", old)
     (written,) = cli.tables("leaderboard")
