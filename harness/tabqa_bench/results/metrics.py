@@ -84,6 +84,8 @@ def _added(cells: Iterable[Mapping[Counts, int]]) -> Counter[str]:
 
 
 def _share(score: Any) -> float:
+    if type(score) is float and 0 <= score <= 1:  # the usual case, and the checks below are slow
+        return score
     # A perfect BLEU comes out a rounding error above 1.
     if isinstance(score, str | Mapping | None) or not -1e-9 <= score <= 1 + 1e-9:
         raise TabqaError(f"it must return a number from 0 to 1, not {score!r}.")

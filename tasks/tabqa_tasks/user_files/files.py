@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tabqa_bench import Cell, Table, UsageError, cell_text, read_jsonl
+from tabqa_bench import Table, UsageError, cell_text, read_jsonl
 from tabqa_tasks.user_files.grids import MOST_BYTES, TOP_ROWS, Grid, Options, Source
 from tabqa_tasks.user_files.json_tables import grid_of_records, text_of, value_in
 
@@ -123,8 +123,7 @@ class UserFile:
             lines.seek(0)
             return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
-        rows: list[tuple[int, list[Cell]]] = []
-        number = 1
+        rows, number = [], 1
         try:
             best = min(_DELIMITERS, key=lambda d: [*map(len, islice(reader(d), TOP_ROWS))].count(1))
             # Without `strict`, a quote that is never closed swallows the rows after it.

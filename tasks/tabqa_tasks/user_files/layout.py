@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from itertools import accumulate
 
 from tabqa_bench import Cell, UsageError, cell_text, unknown_name
 from tabqa_tasks.user_files.cells import clean, folded, mark, stated
@@ -80,7 +79,7 @@ class Layout:
             if names and names[0] in ("", *header) and not any(map(mark, top[start + 1])):
                 upper, header, start = header, [below or above for above, below in pairs], start + 1
         self.headings = [cell_text(cell).strip() if clean(cell) else "" for cell in header]
-        self._groups = list(accumulate(map(clean, upper), lambda left, text: text or left))
+        self._groups = {at: cell for at, cell in enumerate(upper) if clean(cell)}
         # The header may come again, as on each printed page.
         self.rows = [each for each in self.grid.rows[start + 1 :] if each[1] != header]
 
@@ -110,7 +109,8 @@ class Layout:
         else:
             marked = [at for at in marked if self.roles[at] in self._chosen]
         for at in marked:
-            is_sign = self._groups and role_of(self._groups[at]) == "signs"
+            groups = [cell for start, cell in self._groups.items() if start <= at]
+            is_sign = groups and role_of(groups[-1]) == "signs"
             name, role = folded(self.headings[at]), "signs" if is_sign else "symptoms"
             if tag := _TAGGED_FINDING.fullmatch(name):
                 name, role = tag["rest"] or tag["start"], f"{tag['before'] or tag['after']}s"

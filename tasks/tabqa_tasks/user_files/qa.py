@@ -90,7 +90,8 @@ class QuestionFile:
         self._perturbed: dict[str, dict[str, Query]] = {}
         self._ids: set[str] = set()
         self._repeats: Counter[str] = Counter()
-        self._details: dict[str, dict[str, Any]] = {}  # one copy of each
+        self._details: dict[str, dict[str, Any]] = {}  # one copy of each, to save memory
+        self._answers: dict[Any, Any] = {}  # likewise
         # A table that is left as bytes is parsed once, and not for each question about it.
         unparsed = "" if "table." in " ".join(sources.columns.values()) else "table"
         source, records = UserFile(path, self._options, "JSONL").records(unparsed)
@@ -136,7 +137,7 @@ class QuestionFile:
         answers, is_list = answers_of(line, table, self._options)
         if not answers:
             raise _missing("answer", record)
-        details = _NO_DETAILS
+        answers, details = self._answers.setdefault(answers, answers), _NO_DETAILS
         if is_list or not _DETAILS.isdisjoint(line):
             answers, details = self._with_details(line, answers, is_list)
         task = (text_of(line["task"]).strip() if "task" in line else "") or "qa"
