@@ -25,6 +25,7 @@ test-gpu: $(VENV)/.installed-dev
 	$(BIN)/pytest -m gpu tests/harness/running/test_gpu.py
 
 bench: $(VENV)/.installed-bench
+	$(BENCH) main_command.py --dev
 	$(BENCH) span_speed.py training prediction curves agreement
 	$(BENCH) span_speed.py --precision fp32
 	$(BENCH) tokenising.py
@@ -32,6 +33,7 @@ bench: $(VENV)/.installed-bench
 	$(BENCH) generation.py
 	$(BENCH) rowreader_speed.py
 	$(BENCH) leaderboard_speed.py
+	$(BENCH) page_speed.py
 	$(BENCH) scale.py
 
 bench-gpu: $(VENV)/.installed-bench

@@ -1,6 +1,6 @@
 """A plugin with the start of the paper's multi-task training, for machines that cannot finish it.
 
-    tabqa-bench run --plugin benchmarks/first_steps.py --model mtm_first_steps -M steps=800 \
+    tabqa-bench run --plugin benchmarks/first_steps.py --model mtm_first_steps -M steps=500 \
         --profile paper --limit 100
 
 The examples, their order and the learning rate are those of the whole run, which is cut short.
@@ -19,7 +19,7 @@ from tabqa_plugins.span import Mtm
 class MtmFirstSteps(Mtm):
     """`mtm`, stopped after some steps."""
 
-    def __init__(self, steps: int = 800) -> None:
+    def __init__(self, steps: int = 500) -> None:
         super().__init__()
         self._steps = steps
 

@@ -3,6 +3,8 @@
 # because the runs record their timings.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+git diff --quiet HEAD -- harness tasks plugins || { echo "Commit first: the runs record the commit." >&2; exit 1; }
+commit=$(git rev-parse HEAD)
 out=${1:-$(mktemp -d)}
 run() { tabqa-bench run --out "$out" "$@"; }
 light=(--model random --model first_row --model overlap --model tfidf --model rowreader)
@@ -17,7 +19,7 @@ run --model inmtm --suite instruct \
 run --model hf-qa:distilbert/distilbert-base-cased-distilled-squad
 run --model hf:google/flan-t5-small --model hf:google/flan-t5-base
 run --model hf:HuggingFaceTB/SmolLM2-135M-Instruct
-run --model inmtm --suite lay --suite negation --suite long
+run --model inmtm --suite lay --suite negation
 
 # DATA may name a folder of local copies. Otherwise the data sets are downloaded.
 public() { run ${DATA:+--data "$DATA"} "$@"; }
@@ -28,14 +30,13 @@ for limit in "" --limit=50; do
   public --model constant:supports --suite scitab $limit
 done
 public --model hf:google/flan-t5-base -M max_length=16384 -M table_format=markdown "${seven[@]}" --limit 50
-public --model hf-qa:distilbert/distilbert-base-cased-distilled-squad --model mtm -M examples=1000 \
-  --suite wtq --dev --limit 500
 
 reference=leaderboards/tabqa_leaderboards/reference
 find "$reference" -mindepth 1 -maxdepth 1 -type d ! -name '*_paper_*' -exec rm -r {} +
 for info in "$out"/*/run.json; do
   folder=${info%/*}
   mkdir -p "$reference/${folder##*/}"
-  cp "$folder/run.json" "$folder/scores.jsonl" "$reference/${folder##*/}"
+  cp "$folder/scores.jsonl" "$reference/${folder##*/}"
+  sed "s/\"commit\": null/\"commit\": \"$commit\"/" "$info" >"$reference/${folder##*/}/run.json"
 done
 python tests/docs/test_published_tables.py
