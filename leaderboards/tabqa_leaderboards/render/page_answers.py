@@ -17,7 +17,7 @@ MOST_CELLS = 20_000
 _LAYOUT = re.compile(r"([\n\t])")
 
 
-class Answers:
+class PageAnswers:
     """Those of one board. Models miss the same questions, so each value is stored only once.
 
     An answer, a table and a row refer to their parts by their places in `values`.

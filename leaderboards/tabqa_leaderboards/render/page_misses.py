@@ -8,7 +8,7 @@ from tabqa_bench import CONTROL, Run, printable, say
 from tabqa_leaderboards.analysis.boards import Board
 from tabqa_leaderboards.analysis.misses import Misses, misses_of, read_sample
 from tabqa_leaderboards.analysis.standings import best_first
-from tabqa_leaderboards.render.page_answers import Answers
+from tabqa_leaderboards.render.page_answers import PageAnswers
 
 MOST_BYTES = 12_000_000
 """Of all the wrong answers on a page. The one that passes the limit is the last."""
@@ -30,7 +30,7 @@ def misses_data(boards: Sequence[Board], may_quote: Callable[[Run], bool]) -> li
         for misses in same
     }
     sample, tables = read_sample(list(board_of), say)
-    answers = {board: Answers(tables) for board in boards}
+    answers = {board: PageAnswers(tables) for board in boards}
     stored: dict[Misses, dict[int, dict[str, Any]]] = {}
     size = 0
     for misses, place in sample:
