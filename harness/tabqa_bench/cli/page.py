@@ -23,6 +23,10 @@ LEFT_OUT = (
     "Some runs are on your own files. The page leaves out their questions, tables and answers, and "
     "numbers their files and tasks. To publish those too, use leaderboard --own-text."
 )
+RELABELLED = (
+    "The page leaves your folders, files and prompts out of the models' names. Choose other names "
+    "with run --name, or publish these with leaderboard --own-text."
+)
 
 
 def page_options(command: Decorated) -> Decorated:
@@ -30,7 +34,7 @@ def page_options(command: Decorated) -> Decorated:
     own_text = click.option(
         "--own-text",
         is_flag=True,
-        help="Put your own files' questions, tables and names on the page of --format html.",
+        help="Put your own files' text, and your paths, prompts and error messages, on the page.",
     )
     return title(own_text(command))
 
@@ -50,6 +54,13 @@ class Page:
         say(LEFT_OUT)
         return without_own_names(runs, self.descriptions)
 
+    def relabel(self, boards: Sequence["Board"]) -> None:
+        """Give the rows the labels that the page may print."""
+        from tabqa_leaderboards.analysis.own_labels import hide_in_labels
+
+        if not self.own_text and hide_in_labels([row for board in boards for row in board.rows]):
+            say(RELABELLED)
+
     def text(
         self,
         boards: Sequence["Board"],
@@ -58,6 +69,7 @@ class Page:
     ) -> str:
         from tabqa_leaderboards.render.page import leaderboard_page
 
+        self.relabel(boards)
         page = leaderboard_page(
             boards, metrics, beside, self.descriptions, title=self.title, own_text=self.own_text
         )

@@ -24,21 +24,21 @@ def has_own_text(run: Run, descriptions: Descriptions) -> bool:
 
 
 def without_own_names(runs: Sequence[Run], descriptions: Descriptions) -> list[Run]:
-    """The runs, with numbers in place of the names of the user's files and of what is in them."""
-    names = (name for run in runs for name in (run.info.test_file, run.info.training_file))
-    files = _numbered("own file", filter(None, names))
+    """The runs, with numbers in place of the names of the tested files and of what is in them."""
+    # A copy that is named after its suite counts as that suite in the overall score.
+    names = (run.info.test_file for run in runs if run.info.test_file != run.info.suite)
+    files = numbered("own file", filter(None, names))
     own_runs = (run for run in runs if run.info.test_file)
     written = (name for run in own_runs for name in _own_perturbations(run, descriptions))
-    perturbations = _numbered("perturbation", written)
+    perturbations = numbered("perturbation", written)
     masked = []
     for run in runs:
         info = run.info
-        if info.test_file or info.training_file:
-            test, training = files.get(info.test_file or ""), files.get(info.training_file or "")
-            run = replace(run, info=replace(info, test_file=test, training_file=training))
+        if info.test_file in files and info.test_file != info.suite:
+            run = replace(run, info=replace(info, test_file=files[info.test_file]))
         if own := _own_tasks(run, descriptions):
-            tasks = _numbered("task", own)
-            groups = _numbered("group", {tally.group for tally in run.tallies} - _OUR_GROUPS)
+            tasks = numbered("task", own)
+            groups = numbered("group", {tally.group for tally in run.tallies} - _OUR_GROUPS)
             run = replace(run, tallies=tuple(_renamed(t, tasks, groups) for t in run.tallies))
         if info.test_file and _own_perturbations(run, descriptions):
             run = _with_perturbations_renamed(run, perturbations)
@@ -70,7 +70,7 @@ def _with_perturbations_renamed(run: Run, names: dict[str, str]) -> Run:
     return replace(run, info=info, tallies=tuple(tallies))
 
 
-def _numbered(noun: str, names: Iterable[str]) -> dict[str, str]:
+def numbered(noun: str, names: Iterable[str]) -> dict[str, str]:
     """In the order in which the other formats print the names."""
     in_order = sorted(set(names), key=lambda name: (natural(name), name))
     return {name: f"{noun} {number}" for number, name in enumerate(in_order, 1)}

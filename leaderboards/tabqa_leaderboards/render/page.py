@@ -43,4 +43,5 @@ def leaderboard_page(
             for board in in_order
         ],
     }
-    return fill("page.html", title=title, page=page, answers=misses_data(in_order, may_quote))
+    answers = misses_data(in_order, may_quote, quotes_errors=own_text)
+    return fill("page.html", title=title, page=page, answers=answers)

@@ -13,6 +13,7 @@ from tabqa_leaderboards.render.embedding import script_json
 
 MOST_CELLS = 20_000
 """A larger table is left off."""
+ERROR_LEFT_OUT = "The model failed. Its error message is left off the page."
 
 _LAYOUT = re.compile(r"([\n\t])")
 
@@ -23,22 +24,22 @@ class PageAnswers:
     An answer, a table and a row refer to their parts by their places in `values`.
     """
 
-    def __init__(self, tables: Mapping[str, Table]) -> None:
+    def __init__(self, tables: Mapping[str, Table], quotes_errors: bool) -> None:
         self.values: list[Any] = []
         self.size = 0
         """In bytes of JSON."""
         self._tables = tables
+        self._quotes_errors = quotes_errors
         self._places: dict[Hashable, int] = {}
 
     def add(self, record: Prediction) -> dict[str, Any]:
-        failure = record.get("error")
         texts = {
             "id": record["id"],
             "question": record["question"],
             "instruction": record.get("instruction"),
             "prediction": record["prediction"],
             "kind": MISSES[kind_of_miss(record)],
-            "why": without_addresses(failure) if failure else record.get("reason"),
+            "why": self._why(record),
         }
         lists = {
             "answers": record.get("answers", [record["answer"]]),
@@ -56,6 +57,12 @@ class PageAnswers:
         answer |= {key: figure for key, figure in figures.items() if figure}
         self.size += _size(answer)
         return answer
+
+    def _why(self, record: Prediction) -> str | None:
+        """An error message may name anything: a host, a folder, an account."""
+        if "error" not in record:
+            return record.get("reason")
+        return without_addresses(record["error"]) if self._quotes_errors else ERROR_LEFT_OUT
 
     def _text(self, text: str) -> int:
         """Lines stay lines, and other control characters are spelt out."""

@@ -17,7 +17,9 @@ Stored = Mapping[Misses, dict[int, dict[str, Any]]]
 """The answers that are on the page, by their places among the misses."""
 
 
-def misses_data(boards: Sequence[Board], may_quote: Callable[[Run], bool]) -> list[dict[str, Any]]:
+def misses_data(
+    boards: Sequence[Board], may_quote: Callable[[Run], bool], *, quotes_errors: bool
+) -> list[dict[str, Any]]:
     """The rows are in the order of `best_first`."""
     counted = {board: list(map(misses_of, best_first(board))) for board in boards}
     # Every board's best row comes before any board's second.
@@ -30,7 +32,7 @@ def misses_data(boards: Sequence[Board], may_quote: Callable[[Run], bool]) -> li
         for misses in same
     }
     sample, tables = read_sample(list(board_of), say)
-    answers = {board: PageAnswers(tables) for board in boards}
+    answers = {board: PageAnswers(tables, quotes_errors) for board in boards}
     stored: dict[Misses, dict[int, dict[str, Any]]] = {}
     size = 0
     for misses, place in sample:

@@ -89,12 +89,62 @@ def test_a_model_that_was_trained_on_own_files_is_not_quoted(cli):
 
 def test_the_page_names_no_server_and_no_folder(cli, tmp_path):
     with serving() as stub:
-        replies = iter([(400, {"error": {"message": f"No route to {stub.url}"}})])
+        replies = iter([(400, {"error": {"message": f"No secret.corp at {stub.url}"}})])
         stub.reply = lambda _: next(replies, completion("Gout"))
         cli(*stub.run())
     text = cli.ok(*PAGE, tmp_path / "results").stdout
-    assert "No route to" in text
-    assert "127.0.0.1" not in text and tmp_path.name not in text
+    asked = cli.ok(*PAGE, tmp_path / "results", "--own-text").stdout
+    assert page_answers.ERROR_LEFT_OUT in text and "secret" not in text
+    assert "No secret.corp at" in asked
+    assert "127.0.0.1" not in text + asked and tmp_path.name not in text + asked
+
+
+def test_a_models_name_holds_no_folder_file_or_prompt(cli):
+    rows = {
+        "hf:…/tuned": {"model": "hf:/home/secret/tuned/"},
+        "hf:…/last 1": {"model": "hf:./secret/a/last"},
+        "hf:…/last 2": {"model": r"hf:C:\secret\last"},
+        "hf:org/model": {"model": "hf:org/model", "options": {"system": ""}},
+        "m system=own text 1": {"options": {"system": "secret"}},
+        'm extra={"stop": ["own text 2"], "effort": "low"}': {
+            "options": {"extra": {"stop": ["secret words"], "effort": "low"}}
+        },
+        "m server=own text 3": {"options": {"server": "secret.corp:80"}},
+        "m backbone=…/bert shots=2": {"options": {"backbone": "~/secret/bert", "shots": 2}},
+        "m trained on own training file 1": {"training_file": "secret.csv"},
+        "Ours model=hf:…/x": {"name": "Ours", "model": "hf:/secret/x"},
+        "Ours model=hf:y": {"name": "Ours", "model": "hf:y"},
+    }
+    for number, fields in enumerate(rows.values()):
+        fields = {"model": "m", "family_fingerprint": str(number), "tasks": [1]} | fields
+        make_run(Path(f"results/{number}"), lambda t, n, right=20 - number: n < right, **fields)
+
+    def names(result):
+        return [row["name"] for row in embedded(result.stdout, "page")["overall"]["rows"]]
+
+    result = cli.ok(*PAGE)
+    assert names(result) == list(rows) and "run --name" in result.stderr
+    assert "secret" not in result.stdout
+    printed = [row["model"] for row in cli.tables("leaderboard", "--no-reference")[0]["rows"]]
+    assert names(cli.ok(*PAGE, "--own-text")) == printed
+    assert names(cli.ok(*PAGE, "--model", printed[0], "--model", "*secret.csv")) == [
+        "hf:…/tuned",
+        "m trained on own training file 1",
+    ]
+
+
+def test_a_new_runs_page_holds_no_prompt(cli):
+    with serving() as stub:
+        command = [part.replace(":m", ":/secret/m") for part in map(str, stub.run("system=secret"))]
+        assert "secret" not in cli.ok(*command, "--format", "html").stdout
+
+
+def test_hiding_a_files_name_leaves_the_overall_score_as_it_is(cli):
+    make_run(Path("results/a"), lambda t, n: n < 5, model="m")
+    make_run(Path("results/b"), lambda t, n: n < 5, model="m", questions=10, test_file="biotabqa")
+    (printed,) = cli.tables("leaderboard", "--no-reference", "--by", "suite")[0]["rows"]
+    (row,) = embedded(cli.ok(*PAGE).stdout, "page")["overall"]["rows"]
+    assert row["cells"]["score"]["value"] == printed["overall"]["value"] == 0.25
 
 
 @pytest.mark.parametrize("option", [("--own-text",), ("--title", "Ours")])
