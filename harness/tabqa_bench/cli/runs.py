@@ -10,7 +10,7 @@ from tabqa_bench.cli import options
 from tabqa_bench.cli.commands import Command
 from tabqa_bench.cli.finding import finding_options
 from tabqa_bench.cli.stored_runs import StoredRuns
-from tabqa_bench.contracts.errors import TabqaError
+from tabqa_bench.contracts.errors import TabqaError, UsageError
 from tabqa_bench.contracts.text import printable
 from tabqa_bench.messages import say
 from tabqa_bench.results.reading import Run
@@ -80,9 +80,25 @@ def rename(names: tuple[str, ...], new_name: str, **values: Any) -> None:
     """Change the name of a row in the leaderboard. The folders of its runs keep their names."""
     check_row_name(new_name)
     stored = StoredRuns(values)
-    renamed = [amend_run(run, name=new_name) for run in stored.whole_rows(stored.named(names))]
+    if stored.folders_called(new_name):  # as when a shell's * stands last
+        raise UsageError(f"{new_name} is a run's folder. End the command with the new name.")
+    chosen = _without_links(stored.whole_rows(stored.named(names)))
+    renamed = [amend_run(run, name=new_name) for run in chosen]
     _print_listing(StoredRuns(values), renamed)
     say(f"Renamed {_counted(renamed)}.")
+
+
+def _without_links(chosen: Sequence[Run]) -> list[Run]:
+    """A link may lead to somebody else's run, which is changed only if it was chosen itself."""
+    own = [run for run in chosen if not run.path.is_symlink()]
+    own_paths = {run.path.resolve() for run in own}
+    for run in chosen:
+        if (target := run.path.resolve()) not in own_paths:
+            raise UsageError(
+                f"{run.path} is a link to {target}, so nothing was renamed. Rename the run in its "
+                "own folder, with --results, or put a copy in the link's place."
+            )
+    return own
 
 
 def _agrees(question: str) -> bool:

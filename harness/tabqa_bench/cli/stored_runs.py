@@ -34,6 +34,11 @@ class StoredRuns:
         """Raises unless every name is clear, and no run is one that ships with tabqa-bench."""
         return _changeable(run for name in names for run in self._one_named(name))
 
+    def folders_called(self, name: str) -> list[Path]:
+        """The folders of runs that have this path, or this name in a folder of results."""
+        places = (Path(name), *(folder / name for folder in self._folders))
+        return list({_entry(p): p for p in places if name and (p / INFO_FILE).is_file()}.values())
+
     def whole_rows(self, runs: Sequence[Run]) -> list[Run]:
         """With the other runs of their rows on the same questions, such as other seeds."""
 
@@ -51,9 +56,8 @@ class StoredRuns:
 
     def _one_named(self, name: str) -> list[Run]:
         in_row = [run for run in self.runs if self.row_of(run) == name]
-        places = (Path(name), *(folder / name for folder in self._folders))
-        folders = {p.resolve(): p for p in places if name and (p / INFO_FILE).is_file()}
-        meanings = [f"the folder {path}" for path in folders.values()]
+        folders = self.folders_called(name)
+        meanings = [f"the folder {path}" for path in folders]
         if in_row:
             meanings.append("the row of that name")
         if len(meanings) > 1:
@@ -61,7 +65,7 @@ class StoredRuns:
                 f"{name!r} could be {' or '.join(meanings)}. Give each run's whole path."
             )
         if folders:
-            run = read_run(*folders.values())
+            run = read_run(folders[0])
             if not self._is_wanted(run):
                 raise UsageError(f"{name} is not of that suite, split, profile or seed.")
             return [run]
@@ -83,12 +87,17 @@ class StoredRuns:
         return unknown_name(f"row in {' or '.join(map(str, self._folders))}:", name, rows)
 
 
+def _entry(path: Path) -> Path:
+    """The same for every way of writing a path. A link is not the folder that it leads to."""
+    return path.parent.resolve() / path.name if path.is_symlink() else path.resolve()
+
+
 def _changeable(runs: Iterable[Run]) -> list[Run]:
     """Each once."""
     from tabqa_leaderboards.analysis.naming import REFERENCE
 
-    distinct = {run.path.resolve(): run for run in runs}
+    distinct = {_entry(run.path): run for run in runs}
     for path in distinct:
-        if path.is_relative_to(REFERENCE.resolve()):
+        if path.resolve().is_relative_to(REFERENCE.resolve()):
             raise UsageError(f"{path.name} is a reference run, which cannot be changed.")
     return list(distinct.values())

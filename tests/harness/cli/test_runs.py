@@ -126,6 +126,27 @@ def test_deleting_keeps_what_is_not_the_runs(cli):
     assert not linked.exists() and read_run("theirs").info.name == "Says"
 
 
+def test_a_row_is_deleted_with_a_link_to_its_run(cli):
+    Path("results/z_latest").symlink_to(cli.runs()[-1].path.name)
+    cli.ok("runs", "delete", "Says answer=b", "--yes")
+    assert counts(cli) == {"Says": 1, "random": 4} and len(list(Path("results").iterdir())) == 5
+
+
+def test_a_rename_does_not_reach_through_a_link(cli):
+    linked = cli.runs()[0].path
+    linked.symlink_to(linked.rename("theirs").absolute())
+    before = every_file(".")
+    assert "is a link" in cli.error("runs", "rename", "random", "Chance", status=2)
+    assert every_file(".") == before
+
+
+def test_a_folder_is_not_taken_for_the_new_name(cli):
+    before = every_file()
+    call = "runs", "rename", *Path("results").glob("random_*")
+    assert "End the command with the new name" in cli.error(*call, status=2)
+    assert every_file() == before
+
+
 def test_a_rename_changes_the_rows_name_and_nothing_else(cli):
     before = every_file()
     cli.ok("runs", "rename", "random", "Chance & co")
