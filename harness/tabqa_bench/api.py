@@ -75,6 +75,10 @@ def run(
         for key, value in arguments.items()
         if _is_given(value)
     }
+    # An empty list of these has a meaning of its own, which outranks a study's.
+    for key in ("perturb", "task"):
+        if arguments[key] is not None:
+            call.setdefault(str(parameter_by_key()[key].name), ())
     if isinstance(model, Mapping):
         rows = [{"name": row, "models": _models([each], row)} for row, each in model.items()]
     else:

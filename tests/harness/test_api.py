@@ -129,6 +129,11 @@ def test_a_wrong_call_says_what_is_wrong(model, settings, advice):
         run(model, **settings)
 
 
+def test_an_empty_list_outranks_a_studys_perturbations():
+    Path("study.toml").write_text('model = "random"\nperturb = "typos"')
+    assert run(config="study.toml", perturb=[])[0].info.perturbations == ["none"]
+
+
 def test_a_study_runs_from_python_with_its_own_models_or_with_others():
     Path("study.toml").write_text('split = 2\nlimit = 9\n[models.Floor]\nmodel = "random"')
     runs = [*run(config="study.toml"), *run(saying("a"), config=Path("study.toml"), name="Mine")]

@@ -147,7 +147,6 @@ def _pairs(key: str, given: object) -> dict[str, Any]:
 
 
 def _pair_text(name: str, value: object) -> str:
-
     if _is_list(value):
         raise UsageError(f"{name} has a list inside a list. A sweep is one list of values.")
     if isinstance(value, Mapping):
