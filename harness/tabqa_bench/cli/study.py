@@ -53,6 +53,7 @@ def wanted_by(call: Settings, called_rows: Sequence[Settings] = ()) -> Wanted:
         values |= {
             "shared_options": frozenset(options - row.get("options", {}).keys()),
             "option_folders": dict.fromkeys(options - called.keys(), study.folder),
+            "model_folder": study.folder if any(row is each for each in in_file) else Path(),
             "passed_over": passed_over,
         }
         for swept in _combinations(values["options"]):

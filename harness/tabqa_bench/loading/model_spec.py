@@ -20,8 +20,8 @@ from tabqa_bench.loading.options import (
     convert_options,
     option_names,
     option_parameters,
+    path_from,
     refuse_secrets,
-    takes_path,
 )
 from tabqa_bench.loading.prompting import PROMPTING_OPTIONS, Prompting
 from tabqa_bench.loading.registry import Plugin, Registry
@@ -229,6 +229,17 @@ def check_options(
             raise unknown_name(f"option of {' or '.join(labels)}:", option, known)
 
 
+def located_in(folder: Path, registry: Registry, model: str | ModelObject) -> str | ModelObject:
+    """The model, with a relative path after the colon of its name starting in `folder`."""
+    if isinstance(model, ModelObject) or folder == Path():
+        return model
+    name, model_class = _registered_name(registry, model), class_of(registry, model)
+    argument, first = model[len(name) + 1 :], next(iter(option_parameters(model_class)), None)
+    if not (argument and first):
+        return model
+    return f"{name}:{path_from(folder, model_class, first, argument)}"
+
+
 def resolve_model(
     registry: Registry,
     model: str | ModelObject,
@@ -244,8 +255,8 @@ def resolve_model(
     taken: dict[str, str] = {}
     for option, text in options.items():
         name = _own_name(model_class, option)
-        if folders and option in folders and takes_path(model_class, name, text):
-            text = str(folders[option] / Path(text).expanduser())
+        if folders and option in folders:
+            text = path_from(folders[option], model_class, name, text)
         if accepts(model_class, name) and taken.setdefault(name, text) != text:
             raise UsageError(f"{name} is given twice, under two names.")
     given = model if isinstance(model, ModelObject) else None

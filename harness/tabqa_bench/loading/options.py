@@ -23,6 +23,7 @@ _DESCRIPTIONS = {
     float: "a number",
     dict: 'a JSON object, such as {"top_p": 0.9}',
 }
+_DOTTED_PATH = re.compile(r"\.\.?[/\\].")
 
 _SECRET_NAME = re.compile(
     r"(.*_)?(.*api|.*ai|access|auth|secret|private)?"
@@ -57,7 +58,20 @@ def accepts(model: type, option: str) -> bool:
     return takes_any or option in option_names(model)
 
 
-def takes_path(model: type, option: str, text: str) -> bool:
+def path_from(folder: Path, model: type, option: str, text: str) -> str:
+    """The text of an option. If it is a relative path, it now starts in `folder`."""
+    if _takes_path(model, option, text):
+        return str(folder / Path(text).expanduser())
+    # A checkpoint is text, since it may be a name on the Hub. A server's model is only a name.
+    is_local = option in option_parameters(model) and not getattr(model, "runs_elsewhere", False)
+    if is_local and _DOTTED_PATH.match(text) and folder != Path():
+        # With its dot, so that a folder which is missing is not taken for a name on the Hub.
+        path = folder / text
+        return str(path) if path.is_absolute() or path.parts[:1] == ("..",) else f"./{path}"
+    return text
+
+
+def _takes_path(model: type, option: str, text: str) -> bool:
     """Whether the model would read the text of this option as a path."""
     for schema in (model, Prompting) if issubclass(model, LanguageModel) else (model,):
         if parameter := option_parameters(schema).get(option):

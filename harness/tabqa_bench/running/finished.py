@@ -41,11 +41,9 @@ def finished_runs(jobs: Sequence[Job], setup: Setup) -> dict[Job, Run]:
     finished: dict[Job, Run] = {}
     for seeds in seeds_of_a_row.values():
         found = {job: run for job in seeds if (run := _newest_run_of(job, stored))}
-        # A leaderboard averages seeds only if they are known to have had the same weights.
-        weights = [set(run.info.weights_ids) for run in found.values()]
-        if len(found) == len(seeds) and set.intersection(*weights):
+        if len(found) == len(seeds) and _still_count([r.info for r in found.values()], stored):
             finished |= found
-    _say_what_is_kept(finished)
+    _say_what_is_kept(finished, jobs)
     return finished
 
 
@@ -75,6 +73,26 @@ def _is_served_without_revision(job: Job) -> bool:
 
 def _newest_run_of(job: Job, stored: Sequence[Run]) -> Run | None:
     return next((run for run in stored if run.has_predictions and _is_of(job, run.info)), None)
+
+
+def _still_count(seeds: Sequence[RunInfo], stored: Sequence[Run]) -> bool:
+    """A leaderboard counts only the runs that had the weights of the model's newest run."""
+
+    def model_and_questions(info: RunInfo) -> tuple[object, ...]:
+        return info.family_fingerprint, info.suite, info.split, info.questions_fingerprint
+
+    newest = next(
+        run.info
+        for run in stored
+        if model_and_questions(run.info) == model_and_questions(seeds[0])
+        and run.info.has_same_code(seeds[0])
+    )
+    are_of_one_model = bool(set.intersection(*(set(info.weights_ids) for info in seeds)))
+    return are_of_one_model and any(
+        set(info.weights_ids).intersection(newest.weights_ids)
+        or (info.seed, info.answers_fingerprint) == (newest.seed, newest.answers_fingerprint)
+        for info in seeds
+    )
 
 
 def _is_of(job: Job, info: RunInfo) -> bool:
@@ -110,7 +128,8 @@ def _has_same_code(job: Job, info: RunInfo) -> bool:
     return not changed_since(frozenset(others), job.spec)
 
 
-def _say_what_is_kept(finished: dict[Job, Run]) -> None:
+def _say_what_is_kept(finished: dict[Job, Run], jobs: Sequence[Job]) -> None:
+    asked_now = {job.name or job.spec.label for job in jobs if job not in finished}
     by_row: dict[str, list[RunInfo]] = {}
     for job, run in finished.items():
         by_row.setdefault(job.name or job.spec.label, []).append(run.info)
@@ -121,5 +140,10 @@ def _say_what_is_kept(finished: dict[Job, Run]) -> None:
             f"{row} keeps {count}, made since {since}. If the server's model has changed, give "
             "it a revision among its options, and it is asked again."
         )
-        if any(info.errors for info in infos):
-            say(f"If {row} has not changed, --resume asks again only the queries that failed.")
+        if row in asked_now:
+            say(f"The other runs of {row} are asked now, so its scores are from different times.")
+        if errors := sum(info.errors for info in infos):
+            say(
+                f"The kept scores of {row} count failed queries as wrong ({errors:,} in all). If "
+                "the model has not changed, --resume asks only those again."
+            )

@@ -15,7 +15,13 @@ from tabqa_bench.contracts.language_models import LanguageModel
 from tabqa_bench.contracts.models import Trainable, check_tables
 from tabqa_bench.contracts.perturbations import CONTROL
 from tabqa_bench.contracts.tables import Table
-from tabqa_bench.loading.model_spec import ModelSpec, check_options, class_of, resolve_model
+from tabqa_bench.loading.model_spec import (
+    ModelSpec,
+    check_options,
+    class_of,
+    located_in,
+    resolve_model,
+)
 from tabqa_bench.loading.registry import Registry
 from tabqa_bench.messages import say
 from tabqa_bench.questions.choosing_perturbations import (
@@ -41,14 +47,15 @@ class _Entrant(NamedTuple):
 
     request: Request
     spec: ModelSpec
+    title: str
 
     @property
     def learns(self) -> bool:
         return isinstance(self.spec.sample, Trainable) or bool(self.spec.shot_count)
 
     @property
-    def title(self) -> str:
-        return self.request.name or self.spec.label
+    def train_perturbation(self) -> str | None:
+        return _train_perturbation(self.request) if self.learns else None
 
     @property
     def is_from_part_of_a_study(self) -> bool:
@@ -84,7 +91,7 @@ def plan(
         for pairing in pairings
         if pairing.entrant is entrant
     ]
-    return _with_titles_apart(_distinct(jobs)), failures
+    return _distinct(jobs), failures
 
 
 def _entrants(
@@ -98,15 +105,16 @@ def _entrants(
         check_options(registry, everyone, options)
         for model in dict.fromkeys(request.models):
             profile = request.selection.profile
-            spec = resolve_model(registry, model, options, profile, request.option_folders)
+            located = located_in(request.model_folder, registry, model)
+            spec = resolve_model(registry, located, options, profile, request.option_folders)
             try:
                 spec.check()
-                entrants.append(_Entrant(request, spec))
+                entrants.append(_Entrant(request, spec, request.name or spec.label))
             except UsageError:
                 raise
             except TabqaError as error:
                 failures.append(error)
-    return entrants, failures
+    return _with_titles_apart(entrants), failures
 
 
 def _check_names(registry: Registry, requests: Sequence[Request]) -> None:
@@ -130,7 +138,7 @@ def _check_training_is_used(registry: Registry, entrants: Sequence[_Entrant]) ->
         issubclass(class_of(registry, model), Trainable | LanguageModel) for model in passed_over
     ):
         return
-    for request, spec in entrants:
+    for request, spec, _ in entrants:
         trainings = {
             "perturb": _train_perturbation(request),
             "suite": request.selection.train_suite,
@@ -147,13 +155,13 @@ def _check_training_is_used(registry: Registry, entrants: Sequence[_Entrant]) ->
 def _pairings(registry: Registry, entrants: Sequence[_Entrant]) -> list[_Pairing]:
     pairings, left_out = [], []
     for entrant, question_sets in zip(entrants, _question_sets(registry, entrants), strict=True):
-        request, spec = entrant
+        request, spec, title = entrant
         unsuitable = {each: error for each in question_sets if (error := _misfit(spec, each))}
         if len(unsuitable) == len(question_sets) and not entrant.is_from_part_of_a_study:
             raise unsuitable[question_sets[0]]
         for questions in question_sets:
             if questions in unsuitable:
-                left_out.append(leaving_out(entrant.title, questions, unsuitable[questions]))
+                left_out.append(leaving_out(title, questions, unsuitable[questions]))
                 continue
             check = partial(_check_perturbed_table, spec)
             refusals = tried_out(questions, request.perturbations, request.seeds[0], check)
@@ -213,17 +221,17 @@ def _misfit(spec: ModelSpec, questions: QuestionSet) -> UsageError | None:
 
 def _job(pairing: _Pairing, seed: int, hardware: Hardware, cache: Cache) -> Job:
     entrant = pairing.entrant
-    request, spec = entrant
+    request, spec, title = entrant
     return Job(
         spec=spec,
         questions=pairing.questions,
         seed=seed,
         perturbations=suitable(pairing.refusals),
-        train_perturbation=_train_perturbation(request) if entrant.learns else None,
+        train_perturbation=entrant.train_perturbation,
         device=hardware.device,
         precision=_precision(spec, hardware),
         cache=cache.throwaway if spec.given else cache,
-        title=entrant.title,
+        title=title,
         name=request.name,
     )
 
@@ -239,38 +247,40 @@ def _distinct(jobs: Sequence[Job]) -> list[Job]:
             questions.selection, suites=(), splits=(), other_suites=(), needs_training=False
         )
         splits = questions.split_name, questions.trains_on.split_name
-        run = model, job.seed, questions.suite_name, splits, repr(how_asked)
-        if job.name and names.setdefault(run, job.name) != job.name:
+        row = model, questions.suite_name, splits, repr(how_asked)
+        if job.name and names.setdefault(row, job.name) != job.name:
             raise UsageError(
-                f"The rows {names[run]!r} and {job.name!r} are the same model with the same "
-                "options. Leave one out."
+                f"The rows {names[row]!r} and {job.name!r} are the same model with the same "
+                "options, which a leaderboard shows as one row, whatever their seeds and "
+                "perturbations. Leave one out."
             )
-        if (run, job.perturbations) not in distinct or job.name:
-            distinct[run, job.perturbations] = job
+        run = row, job.seed, job.perturbations
+        if run not in distinct or job.name:
+            distinct[run] = job
     return list(distinct.values())
 
 
-def _with_titles_apart(jobs: Sequence[Job]) -> list[Job]:
-    """Add to each title what differs among the jobs that share it, as in a sweep."""
+def _with_titles_apart(entrants: Sequence[_Entrant]) -> list[_Entrant]:
+    """Add to each title what differs among the entrants that share it, as in a sweep."""
 
-    def settings(job: Job) -> dict[str, object]:
-        selection = job.questions.selection
+    def settings(entrant: _Entrant) -> dict[str, object]:
+        selection = entrant.request.selection
         others = {
             "profile": selection.profile,
             "limit": selection.limit,
             "data": selection.sources.data,
             "tables": selection.sources.tables,
             "train_suite": selection.train_suite,
-            "train_perturb": job.train_perturbation,
+            "train_perturb": entrant.train_perturbation,
         }
-        return job.spec.options | {key: value for key, value in others.items() if value}
+        return entrant.spec.options | {key: value for key, value in others.items() if value}
 
-    titled, by_job = [], {job: settings(job) for job in jobs}
-    for job, own in by_job.items():
-        alike = [theirs for other, theirs in by_job.items() if other.title == job.title]
+    titled, with_settings = [], [(entrant, settings(entrant)) for entrant in entrants]
+    for entrant, own in with_settings:
+        alike = [theirs for other, theirs in with_settings if other.title == entrant.title]
         differing = (key for key in own if any(each.get(key) != own[key] for each in alike))
-        words = [job.title, *(f"{key}={own[key]}" for key in differing)]
-        titled.append(replace(job, title=" ".join(words)))
+        words = [entrant.title, *(f"{key}={own[key]}" for key in differing)]
+        titled.append(entrant._replace(title=" ".join(words)))
     return titled
 
 

@@ -34,6 +34,8 @@ class Request:
     """Those of `options` that other requests have too, and that may be meant for their models."""
     option_folders: Mapping[str, Path] = field(default_factory=dict)
     """For each option that comes from a study file: that file's folder."""
+    model_folder: Path = Path()
+    """Likewise for `models`, whose names may hold a path."""
     passed_over: PassedOver = field(default_factory=PassedOver)
 
     def __post_init__(self) -> None:

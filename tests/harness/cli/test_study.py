@@ -123,6 +123,25 @@ def test_paths_start_at_the_study_and_those_of_the_call_at_the_working_directory
     assert notes == [str(Path("kit/notes.txt")), "notes.txt"]
 
 
+def test_a_checkpoint_that_starts_with_a_dot_starts_at_the_study_too(cli):
+    echo("name, backbone=''")
+    text = 'plugin = "../mine.py"\nmodel = ["mine:./a", "mine:org/a"]\noptions.backbone = "../b"'
+    call = study(SMALL + text, "kit/study.toml")
+    cli.ok(*call)
+    cli.ok(*call, "--model", "mine:./a", "-M", "backbone=../b")
+    assert logged() == [
+        "['./kit/a', './kit/../b']",
+        "['org/a', './kit/../b']",
+        "['./a', '../b']",
+    ]
+
+
+def test_the_name_of_a_served_model_is_no_path(cli, served):
+    text = f'{SMALL}model = "openai:./m"\noptions.base_url = "{served.stub.url}"'
+    cli.ok(*study(text, "kit/study.toml"))
+    assert {request["model"] for request in served.stub.requests} == {"./m"}
+
+
 def test_values_reach_a_model_as_they_were_written(cli):
     plugin = echo("tag='', rate=0.5, loud=False, extra: dict | None = None")
     options = "options = { tag = 1.10, rate = 5e-5, loud = true, extra = { p = [0.9, 1] } }"
@@ -181,6 +200,7 @@ def test_a_file_from_windows_is_read(cli):
         ('[models.A]\nmodel = "random"\nout = "x"', "Move it above the first row"),
         ('[models.A]\nmodel = "random"\nstrategy = "cot"', "options = { strategy = ... }"),
         ('[models.A]\nmodel = "random"\n[models.B]\nmodel = "random"', "'A' and 'B' are the same"),
+        ('models.A.model = "random"\nmodels.B = { model = "random", seed = 1 }', "as one row"),
         ('model = "inmtm"\noptions = { epoch = 2 }', "Did you mean 'epochs'?"),
         ('model = "inmtm"\n[models.A]\nmodel = "random"\noptions.epochs = 2', "option of random"),
         ('model = "random"\ndata = "q.jsonl"', "does not take --data"),
@@ -258,7 +278,7 @@ def test_a_study_that_is_run_again_does_only_what_is_missing(cli, served):
     plan = [" ".join(line.split()) for line in served.result.stdout.splitlines()]
     assert "Served biotabqa 1 0 cached 0 0" in plan
     assert "Served strategy=cot biotabqa 1 0 to run 0 2" in plan
-    assert served(options=sweep) == 2
+    assert served(options=sweep) == 2 and "different times" in served.result.stderr
     stored = [run.info for run in cli.runs()]
     assert served(options=sweep) == 0
     assert "Served keeps 2 finished runs" in served.result.stderr
@@ -289,6 +309,31 @@ def test_no_run_mixes_the_replies_of_a_model_that_may_have_changed(cli, served, 
     served.stub.reply = lambda _: completion("Changed")
     assert served(*call) == calls
     assert {r["prediction"] for run in cli.runs()[1:] for r in run.predictions()} == {"Changed"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "seed", "calls"), [("OK", 0, 0), ("Changed", 0, 4), ("OK", 1, 4)]
+)
+def test_a_run_is_kept_only_while_the_leaderboard_counts_it(cli, served, reply, seed, calls):
+    perturbed = {"top": 'perturb = "as_csv"'}
+    served(**perturbed)
+    served.stub.reply = lambda _: completion(reply)
+    cli.ok(*served.stub.run(limit=2), "--seed", seed)
+    assert [served(**perturbed), served(**perturbed)] == [calls, 0]
+    assert "as_csv" in cli.ok("leaderboard", "--format", "json").stdout
+
+
+def test_a_sweep_says_which_of_its_rows_is_left_out(cli, served):
+    Path("q.jsonl").write_text(QUESTION)
+    text = f"""
+    suite = ["biotabqa", "qa"]
+    data = "q.jsonl"
+    limit = 1
+    [models.Served]
+    model = "openai:m"
+    options = {{ base_url = "{served.stub.url}", shots = [0, 1] }}
+    """
+    assert "Leaving Served shots=1 out on qa" in cli.ok(*study(text), "--dry-run").stderr
 
 
 def test_a_run_is_not_kept_once_its_strategys_helper_is_edited(cli, served):
