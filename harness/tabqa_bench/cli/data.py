@@ -120,11 +120,12 @@ def check(file: Path, **values: Any) -> None:
       tabqa-bench data check diseases.xlsx --column diagnosis=Illness
     """
     from tabqa_bench.loading.registry import open_registry
-    from tabqa_bench.questions.opening import load_corpora, splits_of
+    from tabqa_bench.questions.opening import load_corpora, refuse_unused_options, splits_of
 
     selection = options.selection_of({**values, "tables": file})
     with open_registry() as registry:
         ((suite, corpus),) = load_corpora(registry, selection).items()
+    refuse_unused_options(selection, [corpus])
     for note in corpus.notes:
         click.echo(printable(note))
     for name, table in islice(corpus.test.items(), TABLES_SHOWN):

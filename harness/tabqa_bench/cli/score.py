@@ -51,11 +51,16 @@ def score(file: Path, name: str | None, **values: Any) -> None:
     with open_registry(values["plugins"]) as registry:
         if name:
             field = values["columns"].pop("prediction", "prediction")
+            encoding = values["encoding"]
+            if not (values["data"] or values["tables"] or values["train_tables"]):
+                values["encoding"] = None  # it is meant for the predictions alone
             questions = open_question_set(registry, options.selection_of(values))
             check_writable(out)
             seed = values["seed"]
             perturbations = perturbations_for(questions, values["perturbations"], seed)
-            run = score_file(file, name, questions, perturbations, seed, out, command_line(), field)
+            run = score_file(
+                file, name, questions, perturbations, seed, out, command_line(), field, encoding
+            )
         else:
             stored = read_run(file)
             check_writable(out)

@@ -84,6 +84,8 @@ class Corpus:
     """Whether its files were found to be those of the suite's `revision`, if it can tell."""
     perturbed: Mapping[str, Mapping[str, Query]] = field(default_factory=dict)
     """Perturbations that are already written, and always asked: by name, then by question id."""
+    unused_options: tuple[str, ...] = ()
+    """Fields of `Sources` that had no effect on its files. One that no file needs is refused."""
 
 
 class Suite(ABC):

@@ -1,6 +1,6 @@
 """From the user's selection to question sets. What cannot be asked is refused here."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields, replace
 from typing import get_args
 
@@ -29,7 +29,26 @@ def open_question_sets(registry: Registry, selection: Selection) -> list[Questio
     uses_split = any(each.split_name or each.trains_on.split_name for each in question_sets)
     if set(selection.splits) != {DEFAULT_SPLIT} and not (uses_split or selection.other_suites):
         raise UsageError(f"The suite {selection.suites[0]!r} has one split; leave out --split.")
+    corpora = [each.corpus for each in question_sets]
+    if selection.train_data:
+        corpora += (each.trains_on.corpus for each in question_sets)
+    refuse_unused_options(selection, corpora)
     return question_sets
+
+
+def refuse_unused_options(selection: Selection, corpora: Collection[Corpus]) -> None:
+    """An option may be meant for any one of the files, so it is judged when all have been read."""
+    if selection.other_suites:
+        return
+    for source in READING_OPTIONS:
+        is_unused = all(source in corpus.unused_options for corpus in corpora)
+        if is_unused and getattr(selection.sources, source):
+            raise UsageError(f"{_option(source)} has no effect on these files. Leave it out.")
+
+
+def _option(source: str) -> str:
+    """A field of `Sources`, as the command line spells it."""
+    return "--" + source.replace("_", "-").replace("columns", "column")
 
 
 def open_question_set(registry: Registry, selection: Selection) -> QuestionSet:
@@ -50,14 +69,16 @@ def load_corpora(registry: Registry, selection: Selection) -> dict[str, Corpus]:
         taken_by_any.update(registry.get("suite", name).takes)
     for source, value in given.items():
         if value and source not in taken_by_any:
-            option = source.replace("_", "-").replace("columns", "column")
-            raise UsageError(f"The suite {' or '.join(map(repr, takes))} does not take --{option}.")
+            suites = " or ".join(map(repr, takes))
+            raise UsageError(f"The suite {suites} does not take {_option(source)}.")
     corpora = {}
     for name, taken in takes.items():
         own = {source: value for source, value in given.items() if source in taken}
         if selection.train_data and not (own.get("data") or own.get("tables")):
             own = {source: own[source] for source in own if source not in READING_OPTIONS}
         corpus = _load(registry, name, Sources(**own, parts=selection.parts(name)))
+        withheld = (source for source in READING_OPTIONS if source not in own)
+        corpus = replace(corpus, unused_options=(*corpus.unused_options, *withheld))
         corpora[name] = _ranked_by(registry, selection.metric, corpus)
     return corpora
 

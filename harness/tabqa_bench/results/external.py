@@ -36,9 +36,10 @@ def score_file(
     out: Path,
     command: list[str] | None,
     field: str,
+    encoding: str | None,
 ) -> Run:
     """Store the predictions in `field` as a run. A question that has none is an error."""
-    given = _read_predictions(questions.registry, file, field)
+    given = _read_predictions(questions.registry, file, field, encoding)
     predictions = {key: text for key, (_, text) in given.items()}
     model_fields = {
         "command": command,
@@ -92,11 +93,11 @@ def _extracted(given: str | None, kind: AnswerKind) -> Answer:
 
 
 def _read_predictions(
-    registry: Registry, file: Path, field: str
+    registry: Registry, file: Path, field: str, encoding: str | None
 ) -> dict[str, tuple[str, str | None]]:
     """Each id's place in the file, and its prediction."""
     given: dict[str, tuple[str, str | None]] = {}
-    source, records = registry.get("suite", USERS_QUESTIONS).records(file)
+    source, records = registry.get("suite", USERS_QUESTIONS).records(file, encoding)
     for number, record in records:
         place = f"{source.unit} {number}"
         fields = {key.strip().lower(): value for key, value in record.items()} | record

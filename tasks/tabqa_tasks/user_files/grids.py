@@ -21,10 +21,8 @@ class Options:
         self.used.add(name)
         return getattr(self.sources, name) or ""
 
-    def refuse_unused(self) -> None:
-        for name in ("encoding", "separator", "answers"):
-            if getattr(self.sources, name) and name not in self.used:
-                raise UsageError(f"--{name} has no effect on anything in this file. Leave it out.")
+    def unused(self) -> tuple[str, ...]:
+        return tuple(name for name in ("encoding", "separator", "answers") if name not in self.used)
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,12 @@ class OwnQuestions(Suite):
             raise UsageError("it needs --data FILE, with questions, their tables and answers.")
         return QuestionFile(sources.data, sources).corpus()
 
-    def records(self, path: Path) -> tuple[Any, Any]:
+    def records(self, path: Path, encoding: str | None) -> tuple[Any, Any]:
         """The source and the records of a file in any format. `score` reads predictions so."""
         from tabqa_tasks.user_files.files import UserFile
         from tabqa_tasks.user_files.grids import Options
 
-        return UserFile(path, Options(Sources()), "JSONL").records()
+        return UserFile(path, Options(Sources(encoding=encoding)), "JSONL").records()
 
 
 @hookimpl

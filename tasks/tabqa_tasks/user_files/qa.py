@@ -5,7 +5,6 @@ import pickle
 import re
 import sys
 from collections import Counter, UserList, defaultdict
-from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, get_args
@@ -104,8 +103,6 @@ class QuestionFile:
             raise UsageError(f"{path} has no questions.")
         for name, role in self._fields.never_found.items():
             raise UsageError(f"{path}: no question has {name!r}, for --column {role}.")
-        if sources.parts != ("train",):  # there, an option may be meant for the tested file
-            self._options.refuse_unused()
 
     def corpus(self) -> Corpus:
         # One prompt for the whole file, so that it does not say which answers are lists.
@@ -119,8 +116,14 @@ class QuestionFile:
             note += f"; {counted(self._repeats.total(), 'is a repeat', 'are repeats')}, asked again"
         if self._fields.ignored:
             note += f"; ignored {named(self._fields.ignored, 8)}"
-        corpus = Corpus(test=tables, written=written, perturbed=self._perturbed)
-        return replace(corpus, notes=(f"{note}.",), average="questions")
+        return Corpus(
+            test=tables,
+            written=written,
+            perturbed=self._perturbed,
+            notes=(f"{note}.",),
+            average="questions",
+            unused_options=self._options.unused(),
+        )
 
     def _add(self, record: dict[str, Any]) -> None:
         line = self._fields.by_role(record)

@@ -22,7 +22,6 @@ def with_user_tables(corpus: Corpus, sources: Sources) -> Corpus:
     if not any(paths) and (sources.columns or sources.encoding or sources.separator):
         raise UsageError("--column, --encoding and --separator describe a file: give --tables too.")
     test, train = (UserTables(path, options) if path else None for path in paths)
-    options.refuse_unused()
     notes = [*corpus.notes, *(test.notes if test else ()), *(train.notes if train else ())]
     if test:
         notes += _shared(test, corpus.train, "the bundled training tables")
@@ -35,7 +34,7 @@ def with_user_tables(corpus: Corpus, sources: Sources) -> Corpus:
         notes += _shared(train, corpus.dev, "the bundled development tables")
         added = {f"user-train:{name}": table for name, table in train.tables.items()}
         corpus = replace(corpus, train={**corpus.train, **added})
-    return replace(corpus, notes=tuple(notes))
+    return replace(corpus, notes=tuple(notes), unused_options=options.unused())
 
 
 def refuse_copies(train: Tables, tested: Tables) -> None:

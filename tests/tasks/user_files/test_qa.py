@@ -316,6 +316,25 @@ def test_the_options_reach_a_file_of_training_questions(cli):
     assert "Which?" in Path("train.json").read_text()
 
 
+def test_an_option_is_refused_only_if_neither_file_needs_it(cli):
+    write(LINE | {"table": [{"City": "Oslo"}], "answer": ["Oslo"]})
+    Path("q.jsonl").rename("listed.jsonl")
+    write(LINE)
+    for tested, trained in [("q.jsonl", "listed.jsonl"), ("listed.jsonl", "q.jsonl")]:
+        files = "data", "stats", *QA[:3], tested, "--train-data", trained
+        cli.ok(*files, "--answers", "all")
+        assert "--separator has no effect" in cli.error(*files, "--separator", ";", status=2)
+    line = cli.error("data", "export", "--train-data", "q.jsonl", "--answers", "all", status=2)
+    assert "--answers has no effect" in line
+
+
+def test_encoding_reaches_a_file_of_predictions(cli):
+    line = json.loads(cli.ok("data", "export", "--limit", 1, "--task", 1).stdout)
+    Path("p.csv").write_text(f"id,prediction\n{line['id']},Грипп\n", "cp1251")
+    cli.ok("score", "p.csv", "--name", "m", "--limit", 1, "--task", 1, "--encoding", "cp1251")
+    assert cli.records()[0]["prediction"] == "Грипп"
+
+
 def test_tasks_do_not_change_the_headline_and_the_title_says_how_it_is_averaged(cli):
     wrong = LINE | {"task": "hard", "answer": "Ur"}
     write(*[LINE | {"task": "easy"}] * 18, wrong, wrong)
