@@ -47,6 +47,9 @@ def runs() -> None:
 @finding_options
 def list_runs(more_folders: tuple[Path, ...], **values: Any) -> None:
     """List the runs in each DIR (default: results), row by row."""
+    for folder in more_folders:
+        if str(folder) in runs.commands and not folder.exists():
+            raise UsageError(f"Put {folder} before its options: tabqa-bench runs {folder} ...")
     stored = StoredRuns(values | {"folders": (*values["folders"], *more_folders)})
     for problem in stored.problems:
         say(problem)

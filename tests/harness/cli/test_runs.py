@@ -99,6 +99,10 @@ def test_a_name_that_is_not_exact_changes_nothing(cli, action, names, advice):
     assert every_file() == before
 
 
+def test_a_command_after_its_options_is_not_taken_for_a_folder(cli):
+    assert "Put delete before" in cli.error("runs", "--seed", 0, "delete", "random", status=2)
+
+
 def test_a_name_that_is_both_a_row_and_a_folder_is_refused(cli):
     cli.runs()[-1].path.rename("results/random")
     assert "could be the folder" in cli.error("runs", "delete", "random", "--yes", status=2)
