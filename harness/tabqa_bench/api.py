@@ -80,7 +80,8 @@ def run(
         if arguments[key] is not None:
             call.setdefault(str(parameter_by_key()[key].name), ())
     if isinstance(model, Mapping):
-        rows = [{"name": row, "models": _models([each], row)} for row, each in model.items()]
+        named = ((str(row), each) for row, each in model.items())
+        rows = [{"name": row, "models": _models([each], row)} for row, each in named]
     else:
         rows, call["models"] = [], _models(_listed(model), name)
     if model is not None and not (rows or call.get("models")):

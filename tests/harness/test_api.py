@@ -129,6 +129,11 @@ def test_a_wrong_call_says_what_is_wrong(model, settings, advice):
         run(model, **settings)
 
 
+def test_a_number_serves_as_a_name_and_as_a_flag():
+    runs = run({size: saying("a" * size) for size in (1, 2)}, dev=1, resume=0)
+    assert [(each.info.name, each.info.part) for each in runs] == [("1", "dev"), ("2", "dev")]
+
+
 def test_an_empty_list_outranks_a_studys_perturbations():
     Path("study.toml").write_text('model = "random"\nperturb = "typos"')
     assert run(config="study.toml", perturb=[])[0].info.perturbations == ["none"]

@@ -117,9 +117,9 @@ def _converted(key: str, value: object, folder: Path) -> Any:
             raise _wrong_type(key, "a path, in quotes", value)
         return folder / os.path.expanduser(value)  # noqa: PTH111 (Path's raises for a wrong ~name)
     if isinstance(parameter.type, click.types.BoolParamType):
-        if not isinstance(value, bool):
+        if value not in (True, False):  # as 1, 0 and NumPy's booleans also are
             raise _wrong_type(key, "true or false", value)
-        return value
+        return bool(value)
     # Splits and tasks have names such as 1, so a whole number also serves as text.
     if isinstance(value, bool) or not isinstance(value, str | Integral):
         is_number = isinstance(parameter.type, click.types.IntParamType)
