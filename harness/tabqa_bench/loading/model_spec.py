@@ -231,7 +231,7 @@ def check_options(
 
 def located_in(folder: Path, registry: Registry, model: str | ModelObject) -> str | ModelObject:
     """The model, with a relative path after the colon of its name starting in `folder`."""
-    if isinstance(model, ModelObject) or folder == Path():
+    if isinstance(model, ModelObject):
         return model
     name, model_class = _registered_name(registry, model), class_of(registry, model)
     argument, first = model[len(name) + 1 :], next(iter(option_parameters(model_class)), None)

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import os
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -60,15 +61,19 @@ def accepts(model: type, option: str) -> bool:
 
 def path_from(folder: Path, model: type, option: str, text: str) -> str:
     """The text of an option. If it is a relative path, it now starts in `folder`."""
-    if _takes_path(model, option, text):
-        return str(folder / Path(text).expanduser())
+    if folder.resolve() == Path().resolve() or text.startswith("~") or Path(text).is_absolute():
+        return text
     # A checkpoint is text, since it may be a name on the Hub. A server's model is only a name.
     is_local = option in option_parameters(model) and not getattr(model, "runs_elsewhere", False)
-    if is_local and _DOTTED_PATH.match(text) and folder != Path():
-        # With its dot, so that a folder which is missing is not taken for a name on the Hub.
-        path = folder / text
-        return str(path) if path.is_absolute() or path.parts[:1] == ("..",) else f"./{path}"
-    return text
+    if not (_takes_path(model, option, text) or (is_local and _DOTTED_PATH.match(text))):
+        return text
+    # As the user would type it here, since it is stored with the results, which people share.
+    try:
+        path = os.path.relpath(folder.resolve() / text)
+    except ValueError:  # it is on another drive
+        return str(folder / text)
+    # With a dot, so that a folder which is missing is not taken for a name on the Hub.
+    return path if _DOTTED_PATH.match(path) else f"./{path}"
 
 
 def _takes_path(model: type, option: str, text: str) -> bool:

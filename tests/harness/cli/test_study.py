@@ -128,12 +128,18 @@ def test_a_checkpoint_that_starts_with_a_dot_starts_at_the_study_too(cli):
     text = 'plugin = "../mine.py"\nmodel = ["mine:./a", "mine:org/a"]\noptions.backbone = "../b"'
     call = study(SMALL + text, "kit/study.toml")
     cli.ok(*call)
+    cli.ok("run", "--config", Path("kit/study.toml").absolute())  # which is all cached
     cli.ok(*call, "--model", "mine:./a", "-M", "backbone=../b")
     assert logged() == [
-        "['./kit/a', './kit/../b']",
-        "['org/a', './kit/../b']",
+        "['./kit/a', './b']",
+        "['org/a', './b']",
         "['./a', '../b']",
     ]
+
+
+def test_the_home_of_an_unknown_user_is_an_error(cli):
+    text = 'model = "openai:m"\noptions = { base_url = "http://127.0.0.1:1", prompt = "~no-one/p" }'
+    assert "home directory" in cli.error(*study(text, "kit/study.toml"), "--dry-run")
 
 
 def test_the_name_of_a_served_model_is_no_path(cli, served):
