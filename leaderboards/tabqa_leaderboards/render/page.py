@@ -33,6 +33,9 @@ def leaderboard_page(
     )
     ranking = overall(boards)
     in_order = [*(column.board for column in ranking.columns), *ranking.left_out]
+    if not any(row.rank for row in ranking.rows):
+        # The page then opens on each suite's own ranking, and the fullest says most.
+        in_order.sort(key=lambda board: -len(board.rows))
     in_order.sort(key=lambda board: all(row.reference for row in board.rows))
     scores = PageScores(in_order, ranking, descriptions, may_quote)
     page = {

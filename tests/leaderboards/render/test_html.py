@@ -83,15 +83,30 @@ def test_it_opens_on_the_overall_ranking_with_the_users_rows_first(cli, study, r
     assert [row[1] for row in reader.table()] == ["a", "b", "z ref", "c"]
 
 
-def test_it_says_so_if_no_model_has_every_suite(cli, reader):
+def test_it_opens_on_each_suites_ranking_if_no_model_has_every_suite(cli, reader):
     make_run(Path("results/a"), first(8))
-    make_run(Path("results/b"), first(15), suite="lay")
+    for name, right in {"b": 5, "c": 15}.items():
+        make_run(Path("results", name), first(right), suite="lay")
     reader.open(page(cli))
-    assert reader.text(".lead").startswith("No model was run on every suite")
+    assert reader.text("h1") == "Overview"
+    assert "No model was run on every suite" in reader.text(".lead")
+    assert reader.texts(".cards h2 a") == ["lay", "biotabqa"]
     assert [[text[:5] for text in row] for row in reader.table()] == [
-        ["a", "0.400", "–"],
-        ["b", "–", "0.750"],
+        ["1", "c", "0.750"],
+        ["2", "b", "0.250"],
     ]
+    grid = [text[:5] for text in reader.texts(".scroll tbody td")]
+    assert grid == ["–", "0.400", "0.250", "–", "0.750", "–"]
+
+
+def test_the_page_of_the_reference_runs_alone_opens_on_a_drawn_ranking(cli, reader):
+    text = page(cli)
+    for width, scheme in ((390, "dark"), (1920, "light")):
+        reader.open(text, width=width, scheme=scheme)
+        whisker = reader.box(".whisker")
+        assert whisker["bottom"] < 800 and whisker["right"] < width
+        assert reader.run("return document.documentElement.scrollWidth") <= width
+        assert reader.lowest_contrast()[0] >= 4.5
 
 
 def test_a_suite_has_the_figures_and_verdicts_of_the_other_formats(cli, study, reader):

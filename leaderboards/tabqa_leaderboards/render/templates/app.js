@@ -14,7 +14,7 @@ function viewAt(address) {
     const advice = " The link may be to an earlier version of the page. ";
     return {
       title: "Nothing at this address",
-      content: emptyState(error.message, advice, link({}, {}, "Go to the overall ranking"), "."),
+      content: emptyState(error.message, advice, link({}, {}, "Go to the start"), "."),
     };
   }
 }
@@ -34,10 +34,10 @@ function drawSuiteList(address) {
   const part = (title, suites) =>
     suites.length > 0 ? [html("p", {}, title), ...suites.map(item)] : [];
   list.replaceChildren(
-    link({}, { "aria-current": isOverall && "page" }, "Overall ranking"),
+    link({}, { "aria-current": isOverall && "page" }, overallTitle()),
     ...part("Suites", page.suites.filter(isCounted)),
     ...part(
-      "Not in the overall score",
+      hasOverallRanking() ? "Not in the overall score" : "Other question sets",
       page.suites.filter((suite) => !isCounted(suite)),
     ),
   );

@@ -14,28 +14,37 @@ function overallView() {
   const lacking = (row) =>
     `Not ranked: run on ${row.suites.filter(Boolean).length} of ${suites.length}`;
   const score = { ...scoreColumn("Overall", useTerm("overall")), absent: lacking };
-  const isRanked = rows.some((row) => row.cells.rank);
-  const first = isRanked ? [rankColumn(), nameColumn(), score] : [nameColumn()];
-  const table = modelTable("Overall ranking", [...first, ...suites.map(suiteColumn)], rows);
-  return {
-    title: "Overall ranking",
-    content: [
-      isRanked
-        ? rankedLead()
-        : lead(
-            "No model was run on every ",
-            term("suite"),
-            ", so none has an overall rank. Choose a suite to see its ranking.",
-          ),
-      factList([
-        counted(rows.length, "model"),
-        counted(new Set(suites.map((suite) => suite.source)).size, "suite"),
-        counted(questions, "question"),
-      ]),
-      table,
-      noteList(notes),
-    ],
-  };
+  const first = hasOverallRanking() ? [rankColumn(), nameColumn(), score] : [nameColumn()];
+  const table = modelTable(overallTitle(), [...first, ...suites.map(suiteColumn)], rows);
+  const facts = factList([
+    counted(rows.length, "model"),
+    counted(new Set(suites.map((suite) => suite.source)).size, "suite"),
+    counted(questions, "question"),
+  ]);
+  const start = hasOverallRanking()
+    ? [rankedLead(), facts]
+    : [unrankedLead(), facts, suiteCards(suites), html("h2", {}, "Every model on every suite")];
+  return { title: overallTitle(), content: [start, table, noteList(notes)] };
+}
+
+function hasOverallRanking() {
+  return page.overall.rows.some((row) => row.cells.rank);
+}
+
+function overallTitle() {
+  return hasOverallRanking() ? "Overall ranking" : "Overview";
+}
+
+function unrankedLead() {
+  return lead(
+    "How well each model answers questions about tables. No model was run on every ",
+    term("suite"),
+    ", so each suite has its own ",
+    term("rank", "ranks"),
+    ". The line through a dot is its ",
+    term("interval"),
+    ".",
+  );
 }
 
 function rankedLead() {
