@@ -51,7 +51,7 @@ def _values(info: RunInfo) -> Iterator[tuple[str, str]]:
 
 def _last_parts(paths: set[str]) -> dict[str, str]:
     """A model's own folder is its name. PureWindowsPath takes both kinds of slash."""
-    found = {}
+    found: dict[str, str] = {}
     for name, same in grouped(paths, lambda path: f"…/{PureWindowsPath(path).name}").items():
         found |= numbered(name, same) if len(same) > 1 else {same[0]: name}
     return found
