@@ -14,6 +14,10 @@ def collecting_seldom() -> Iterator[None]:
     Not while a model works, whose garbage may be large.
     """
     usual = gc.get_threshold()
+    # The user has turned it off or slowed it. Or another thread has, which alone may restore it.
+    if not (gc.isenabled() and 0 < usual[0] < NEW_OBJECTS_PER_COLLECTION):
+        yield
+        return
     gc.set_threshold(NEW_OBJECTS_PER_COLLECTION, *usual[1:])
     try:
         yield
