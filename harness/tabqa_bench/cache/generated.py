@@ -55,8 +55,8 @@ def questions_key(questions: QuestionSet, task: str) -> bytes | None:
 
 
 def questions_store(root: Path) -> Store[list[tuple[str, Together]]]:
-    """By `questions_key`, for all models."""
-    return Store(root / "questions.sqlite", list[tuple[str, Together]])
+    """By `questions_key`, for all models. `root` may hold the user's files too, hence the name."""
+    return Store(root / "tabqa-questions.sqlite", list[tuple[str, Together]])
 
 
 def _are_ours(

@@ -132,6 +132,33 @@ def test_other_questions_are_never_taken_from_the_cache(cli, restored, monkeypat
     assert restored == []
 
 
+def test_damaged_questions_and_digests_are_made_again(cli):
+    call = (*write_model(LEARNER, base="Trainable"), *SMALL)
+    cli.ok(*call)
+    paths = [*Path("cache").glob("*.sqlite"), *Path("cache").glob("models/*/examples.sqlite")]
+    assert len(paths) == 2
+    damages = {
+        "changed": lambda content: content.replace(b" and ", b" not ").replace(b",300]", b",301]"),
+        "cut": lambda content: content[:200],
+    }
+    for name, damage in damages.items():
+        for path in paths:
+            path.write_bytes(damage(path.read_bytes()))
+        cli.ok(*call, "--out", name)
+        assert cli.runs(name)[0].info.training_examples == 300
+        assert [r["question"] for r in cli.records(name)] == [r["question"] for r in cli.records()]
+    assert logged() == ["fit"]
+
+
+def test_a_users_own_questions_in_the_cache_folder_are_left_alone(cli):
+    own = Path("cache/questions.sqlite")
+    own.parent.mkdir(exist_ok=True)
+    own.write_text("mine")
+    cli.ok("run", "--model", "first_row", *SMALL)
+    cli.ok("cache", "clear")
+    assert own.read_text() == "mine"
+
+
 def test_a_task_that_breaks_late_fails_every_job(cli):
     own = (*write_plugin(LATE_CHANGE), "--task", "numbered", "--limit", 200)  # with no file `word`
     result = cli("run", "--model", "first_row", "--model", "random", *own)
