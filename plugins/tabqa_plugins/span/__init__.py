@@ -110,8 +110,11 @@ class Mtm(SpanModel, Trainable):
         pace = self._pace = self._pace or measure_pace(
             self.backbone, self.recipe, "instruction" in self.reads, context
         )
-        seconds = examples * self.recipe.epochs * pace.example + questions * pace.question
-        return Estimate(seconds, pace.checkpoint_bytes if examples else 0)
+        asking = questions * pace.question
+        if not examples:
+            return Estimate(asking, 0)
+        training = pace.slimming + examples * self.recipe.epochs * pace.example
+        return Estimate(training + asking, pace.checkpoint_bytes)
 
 
 class Stm(Mtm):

@@ -11,15 +11,16 @@ from tabqa_plugins.span.network import make_network
 from tabqa_plugins.span.padded import MAX_TOKENS
 from tabqa_plugins.span.reader import window_logits
 from tabqa_plugins.span.recipe import Recipe
-from tabqa_plugins.span.slimming import slim
+from tabqa_plugins.span.slimming import SAMPLE_WINDOWS, slim
 from tabqa_plugins.span.training import Learner, label_examples
 from tabqa_plugins.span.windows import SpanInput, Windower
 from tabqa_plugins.weights import Weights
 
 
 class Pace(NamedTuple):
-    """Seconds for one training example and for one question, and a checkpoint's size."""
+    """Seconds to slim the backbone, for an example and for a question; a checkpoint's size."""
 
+    slimming: float
     example: float
     question: float
     checkpoint_bytes: int
@@ -32,14 +33,17 @@ def measure_pace(backbone: Weights, recipe: Recipe, instructed: bool, context: C
     table = Table.of_diagnoses([Diagnosis("name " * 10, ("pain",) * 9, ("rash",) * 7)] * 5)
     prompt = SpanInput("word " * 25, "Context:", table, " word" * 60 if instructed else "")
     batch = label_examples(windower, [prompt], [("name",)]) * recipe.batch_size
+    windows = [window for each in batch for window in each.windows]
+    slimming = 0.0
     if recipe.slim:
-        slim(model, batch[0].windows)
+        sample, started = windows[:SAMPLE_WINDOWS], time.perf_counter()
+        slim(model, sample)
+        slimming = (time.perf_counter() - started) * SAMPLE_WINDOWS / len(sample)
     learner = Learner(model, windower.second_type, recipe, 100, context)
     example = _seconds(lambda: learner.step(batch).item()) / len(batch)
     network = make_network(model.eval(), windower.second_type, context, training=False)
-    windows = [window for each in batch for window in each.windows]
     question = _seconds(lambda: window_logits(network, windows)) / len(batch)
-    return Pace(example, question, 4 * model.num_parameters())
+    return Pace(slimming, example, question, 4 * model.num_parameters())
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -12,6 +12,7 @@ from test_span import (
     plain_loss,
     small_model,
     training_examples,
+    wide_distilbert,
     windower_of,
 )
 
@@ -72,13 +73,14 @@ def test_a_training_step_never_waits_for_the_card(kind, precision, tmp_path):
         assert losses[1].item() > 0 and card.waits.total() == 1
 
 
-@pytest.mark.parametrize("precision", ["bf16", "fp16"])
-def test_a_fit_learns_and_waits_only_to_report_its_loss(precision, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("precision", "slim"), [("bf16", False), ("fp16", False), ("bf16", True)])
+def test_a_fit_learns_and_waits_only_to_report_its_loss(precision, slim, tmp_path, monkeypatch):
     clock = SimpleNamespace(perf_counter=count(step=0.1).__next__)  # a report every third step
     monkeypatch.setattr("tabqa_plugins.span.training.time", clock)
-    small_model("distilbert").save_pretrained(tmp_path / "backbone")
-    Weights(TINY_BERT).tokenizer().save_pretrained(tmp_path / "backbone")
-    model = InMtm(str(tmp_path / "backbone"), learning_rate=0.01, epochs=15, batch_size=1)
+    backbone = tmp_path / "backbone"
+    (wide_distilbert() if slim else small_model("distilbert")).save_pretrained(backbone)
+    Weights(TINY_BERT).tokenizer().save_pretrained(backbone)
+    model = InMtm(str(backbone), learning_rate=0.01, epochs=15, batch_size=1, slim=slim)
     (example,), waits = training_examples(1), []
     with pretend_gpu() as card:
         context = replace(

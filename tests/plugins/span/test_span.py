@@ -5,7 +5,9 @@ import re
 import runpy
 import shutil
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from hypothesis import strategies as st
 
 from conftest import ROOT, SHARED_DATA, TINY_BERT
 from tabqa_bench import Context, Diagnosis, Table
+from tabqa_bench.loading.model_spec import resolve_model
 from tabqa_bench.loading.registry import open_registry
 from tabqa_bench.questions.opening import open_question_set
 from tabqa_bench.questions.selection import Selection
@@ -205,12 +208,44 @@ def test_a_slim_models_upper_layers_alone_get_gradients_and_the_plain_ones(tmp_p
         torch.testing.assert_close(ours.grad, plain.grad, atol=2e-5, rtol=1e-3, msg=name)
 
 
+def save_wide_distilbert(folder):
+    wide_distilbert().save_pretrained(folder)
+    Weights(TINY_BERT).tokenizer().save_pretrained(folder)
+
+
+@pytest.mark.parametrize("profile", RECIPES)
+def test_options_are_recorded_alike_only_if_they_give_the_same_recipe(profile):
+    values = {
+        "backbone": (None, SQUAD_MODEL, RECIPES["paper"].backbone, "another"),
+        "slim": (None, "true", "false"),
+        "learning_rate": (None, "5e-5", "1.2e-4", "1e-3"),
+    }
+    pairs = set()
+    with open_registry() as registry:
+        for chosen in product(*values.values()):
+            options = {name: text for name, text in zip(values, chosen, strict=True) if text}
+            spec = resolve_model(registry, "inmtm", options, profile)
+            pairs.add((str(spec.choices), spec.sample.recipe))
+    recorded, recipes = map(set, zip(*pairs, strict=True))
+    assert len(pairs) == len(recorded) == len(recipes) == 3 * 2 * 3
+    assert ("{}", RECIPES[profile]) in pairs
+
+
+@pytest.mark.parametrize(("slimmed", "once"), [(False, 0), (True, 3)])
+def test_an_estimate_counts_the_slimming_of_each_checkpoint(slimmed, once, tmp_path, monkeypatch):
+    clock = SimpleNamespace(perf_counter=iter(range(99)).__next__)  # a batch of 4 takes a second
+    monkeypatch.setattr("tabqa_plugins.span.pace.time", clock)
+    save_wide_distilbert(tmp_path)
+    model, context = InMtm(str(tmp_path), slim=slimmed), context_in(tmp_path)
+    assert model.estimate(16, 8, context).seconds == once + 4 + 2
+    assert model.estimate(0, 8, context).seconds == 2
+
+
 def test_only_quicks_own_backbone_is_slimmed_unless_asked(cli):
     assert InMtm().recipe.slim and InMtm(backbone=SQUAD_MODEL).recipe.slim
     assert not RECIPES["paper"].slim
     assert InMtm(slim=False).recipe == replace(RECIPES["quick"], slim=False, learning_rate=5e-5)
-    wide_distilbert().save_pretrained("folder")
-    Weights(TINY_BERT).tokenizer().save_pretrained("folder")
+    save_wide_distilbert("folder")
     call = ("run", "--model", "inmtm", "-M", "backbone=folder", *TINY[2:])
     for option in ((), ("-M", "slim=false"), ("-M", "slim=true")):
         cli.ok(*call, *option)
@@ -265,9 +300,14 @@ def weights_in(cache):
     return path.read_bytes()
 
 
-@pytest.mark.parametrize("damaged", [False, True])
-def test_an_interrupted_fit_carries_on_to_the_same_weights(cli, monkeypatch, damaged):
-    call = ("run", "--model", "inmtm", "--profile", "paper", *TINY, "-M", "batch_size=3")
+@pytest.mark.parametrize(("damaged", "slimmed"), [(False, False), (True, False), (False, True)])
+def test_an_interrupted_fit_carries_on_to_the_same_weights(cli, monkeypatch, damaged, slimmed):
+    network = TINY[:2]
+    if slimmed:
+        save_wide_distilbert("folder")
+        network = ("-M", "backbone=folder", "-M", "slim=true")
+    small = (*network, *TINY[2:], "-M", "batch_size=3")
+    call = ("run", "--model", "inmtm", "--profile", "paper", *small)
     cli.ok(*call)
     monkeypatch.setenv("TABQA_CACHE", "second")
     monkeypatch.setattr("tabqa_plugins.resumable.SAVE_EVERY_SECONDS", 0)
