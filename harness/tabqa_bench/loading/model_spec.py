@@ -1,5 +1,6 @@
 """A model as the user named it: its class and its options."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -133,6 +134,15 @@ class ModelSpec:
         """The choices that the label does not already show."""
         after_colon = self.arguments.keys() - self.option_texts.keys()
         return {name: value for name, value in self.choices.items() if name not in after_colon}
+
+    @property
+    def restated_defaults(self) -> dict[str, str]:
+        """The options that were given at their default, if that is one word: no path or prompt."""
+        others = {*self.choices, *texts_of(self.sample.transport_options), "price"}
+        words = {
+            n: text for n, text in self.option_texts.items() if re.fullmatch(r"[\w.+-]+", text)
+        }
+        return {name: text for name, text in words.items() if name not in others}
 
     def blame(self) -> AbstractContextManager[None]:
         """A context in which errors name this model."""

@@ -164,6 +164,8 @@ class RunInfo:
     model: str
     options: dict[str, Any] = field(default_factory=dict)
     """The model's settings, and the `-M` options that are neither defaults nor about transport."""
+    restated_defaults: dict[str, str] = field(default_factory=dict)
+    """The `-M` options that were given at their default, as in a sweep. Only labels use them."""
     revision: str | None = None
     reads: list[str]
     seed: int

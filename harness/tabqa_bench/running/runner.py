@@ -175,6 +175,7 @@ def _model_fields(job: Job, command: list[str] | None) -> dict[str, Any]:
         "name": job.name,
         "model": spec.label,
         "options": spec.options,
+        "restated_defaults": spec.restated_defaults,
         "revision": spec.revision,
         "seed": job.seed,
         "model_fingerprint": model_fingerprint(job.model_key, job.seed, digests),

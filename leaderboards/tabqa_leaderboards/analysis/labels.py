@@ -1,6 +1,6 @@
 """Giving each row the shortest label that tells it from its neighbours."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from tabqa_leaderboards.analysis.naming import grouped, model_of, traits
 from tabqa_leaderboards.analysis.rows import ModelRow
@@ -19,16 +19,24 @@ def label_rows(boards: Sequence[Rows]) -> None:
             telling = {key for each in by_board for key in _differing([row for _, row in each])}
         else:
             telling = _differing(rows) | {"training"}
-        for row in rows:
-            words = (word for key, word in row_traits(row).items() if key in telling)
-            row.label = " ".join([row.name, *words])
+        for alike in grouped(rows, lambda row: row.info.model).values():
+            defaults = restated_defaults(alike)
+            for row in alike:
+                words = (word for key, word in row_traits(row, defaults).items() if key in telling)
+                row.label = " ".join([row.name, *words])
     _add_fingerprints(boards)
 
 
-def row_traits(row: ModelRow) -> dict[str, str]:
+def restated_defaults(rows: Rows) -> dict[str, str]:
+    """The defaults that any run of these rows spelt out. They hold for all rows of that model."""
+    runs = (run for row in rows for run in row.runs)
+    return {name: text for run in runs for name, text in run.info.restated_defaults.items()}
+
+
+def row_traits(row: ModelRow, defaults: Mapping[str, str] | None = None) -> dict[str, str]:
     """The words that the row's label could have after its name."""
     model = {"model": f"model={model_of(row.info)}"} if row.given_name else {}
-    return model | traits(row.info)
+    return model | traits(row.info, defaults)
 
 
 def _differing(rows: Rows) -> set[str]:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
@@ -53,9 +53,13 @@ def without_addresses(text: str) -> str:
 
 def public_options(info: RunInfo) -> dict[str, Any]:
     """The model's options, less those that are an address."""
+    return _public_only(info.options)
+
+
+def _public_only(given: Mapping[str, Any]) -> dict[str, Any]:
     options = {
         name: _public(value)
-        for name, value in sorted(info.options.items())
+        for name, value in sorted(given.items())
         if not _ADDRESS_OPTION.fullmatch(name)
     }
     return {name: value for name, value in options.items() if value != _HIDDEN}
@@ -73,9 +77,13 @@ def model_of(info: RunInfo) -> str:
     return without_addresses(info.model)
 
 
-def traits(info: RunInfo) -> dict[str, str]:
-    """The words for each thing that was set on a model, in the order in which they are printed."""
-    words = {f"option {n}": f"{n}={_brief(value)}" for n, value in public_options(info).items()}
+def traits(info: RunInfo, defaults: Mapping[str, str] | None = None) -> dict[str, str]:
+    """The words for each thing that was set on a model, in the order in which they are printed.
+
+    `defaults` are the values to print for options that the run did not change.
+    """
+    options = _public_only({**(defaults or {}), **info.options})
+    words = {f"option {name}": f"{name}={_brief(value)}" for name, value in options.items()}
     if info.profile and not info.sized_by_profile:
         words["profile"] = f"({info.profile})"
     how = {"on": info.training_file or info.training_suite, "with": info.train_perturbation}

@@ -46,7 +46,7 @@ def test_one_command_gives_a_table_that_fits_a_page_and_the_web_page(cli, monkey
     for text in (latex, table):
         assert text.count(r"\begin{tabular}") == 1
         overall = overall_by_model(text)
-        scores = [overall[f"Llama{sweep}"][:5] for sweep in ("", " strategy=sql", " strategy=cot")]
+        scores = [overall[f"Llama strategy={name}"][:5] for name in ("direct", "sql", "cot")]
         assert scores == ["0.000", "0.333", "0.667"] and overall["Word overlap"] == ""
         assert_fits_a_page(text)
 
