@@ -99,6 +99,8 @@ def leaderboard(
     if page and by in ("model", "suite") and not headings:
         print_text(page.text(boards, metric, beside))
         return
+    if page:
+        page.relabel(boards)
     tables = views.leaderboard(boards, by, metric, beside, headings)
     if page:
         print_text(page.plain_text(tables))

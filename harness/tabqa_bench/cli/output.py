@@ -103,12 +103,15 @@ def write_paper_report(runs: Sequence[Run], folder: Path) -> None:
 
 def exit_on_errors(runs: Sequence[Run], failures: Sequence[TabqaError] = ()) -> None:
     """Say which runs have failed queries and which failed as a whole, and exit if any did."""
+    from tabqa_leaderboards.analysis.naming import label_of, setting
+
     with_errors = [run for run in runs if run.info.errors]
     for run in with_errors:
         first = next(record["error"] for record in run.predictions() if "error" in record)
         say(
-            f"Error: {run.info.model} failed on {run.info.errors:,} of {run.info.predictions:,} "
-            f"queries, which count as wrong. The first: {first:.300}"
+            f"Error: {label_of(run.info)} failed on {run.info.errors:,} of "
+            f"{run.info.predictions:,} queries ({setting(run.info)}), which count as wrong. "
+            f"The first: {first:.300}"
         )
     context = click.get_current_context()
     if failures and context.meta.get("debug"):

@@ -26,15 +26,15 @@ def report_text(report: Report) -> str:
     report = fitted(report, console.width, narrowest=0)
     with console.capture() as captured:
         for sheet in report.sheets:
-            console.print(Text(printable(sheet.title), "bold"))
+            _print_paragraph(console, sheet.title, _BOLD)
             for part in parts(sheet, console.width, narrowest=0):
                 console.print(Segments(_lines(console, sheet, part)), crop=False)
             for note in sheet.notes:
-                console.print(Text(printable(note)))
+                _print_paragraph(console, note)
             if sheet.notes:
                 console.print()
         for note in report.notes:
-            console.print(Text(printable(note)))
+            _print_paragraph(console, note)
     return captured.get()
 
 
@@ -49,6 +49,12 @@ def call_text(title: str, messages: Iterable[Message], settings: Mapping[str, An
             console.print(Segments([Segment("\n".join(lines)), Segment.line()]), crop=False)
         console.print()
     return captured.get()
+
+
+def _print_paragraph(console: Console, text: str, style: Style | None = None) -> None:
+    """rich's own wrapping would leave a space at the end of each line."""
+    for line in _folded(console, Segment(printable(text), style), console.width):
+        console.print(Segments([line, Segment.line()]), crop=False)
 
 
 def _lines(console: Console, sheet: Sheet, part: Part) -> Iterator[Segment]:
