@@ -41,7 +41,7 @@ class Rows(list[dict[str, Any]]):
 
 
 class Comparison(Rows):
-    """A row for all tasks, then for each group and each task. The attributes are the first's."""
+    """A row for the whole, then for each suite, group or task. The attributes are the first's."""
 
     def __init__(self, report: "Report", test: "Difference") -> None:
         super().__init__(report)
@@ -92,7 +92,7 @@ def compare(
     folders = [Path(folder) for folder in _several(results)]
     finder = lookup.Finder(folders, _only(suite, split, profile), _several(seed))
     these, those = (str(x) if isinstance(x, str | PathLike) else _several(x) for x in (a, b))
-    report, test = comparison.compare(*finder.pair(these, those), perturb, listed=0)
+    report, test = comparison.compare(finder, these, those, perturb, listed=0)
     return Comparison(Report(report.sheets[:1], report.notes), test)
 
 

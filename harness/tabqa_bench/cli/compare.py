@@ -42,17 +42,18 @@ def compare(
     """Test whether two models differ: B minus A, paired, on the questions that they share.
 
     A and B are names that the leaderboard prints, or runs' folders, or the starts of their names.
+    If they have several suites in common, the test is of their overall scores.
 
     \b
     Examples:
       tabqa-bench compare random overlap
-      tabqa-bench compare Llama "Llama strategy=cot" --suite wtq --format json
+      tabqa-bench compare "Llama strategy=direct" "Llama strategy=cot" --suite wtq
       tabqa-bench compare released candidate --fail-if-worse
     """
     from tabqa_leaderboards.analysis import comparison
 
-    first, second = finder_of(finding).pair(a, b)
-    report, test = comparison.compare(first, second, perturb, None if everything else LISTED)
+    listed = None if everything else LISTED
+    report, test = comparison.compare(finder_of(finding), a, b, perturb, listed)
     print_report(report, output_format)
     if fail_if_worse and test.verdict == "worse":
-        raise TabqaError(f"B ({second.label}) is significantly worse than A ({first.label}).")
+        raise TabqaError(f"B ({b}) is significantly worse than A ({a}).")

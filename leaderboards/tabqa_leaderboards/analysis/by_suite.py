@@ -30,8 +30,8 @@ def sheet(ranking: Overall) -> Sheet:
     context = {"suites": [suite.name for suite in ranking.columns]}
     ranked = sum(row.rank is not None for row in ranking.rows)
     table = Sheet(
-        title(ranking),
-        [*captions.ranking_columns(), overall_column(ranking), *scores],
+        title(ranking.columns),
+        [*captions.ranking_columns(), overall_column(ranking.columns), *scores],
         lines,
         context,
         shared_notes=list(_notes(ranking)),
@@ -42,8 +42,8 @@ def sheet(ranking: Overall) -> Sheet:
     return table
 
 
-def title(ranking: Overall) -> str:
-    return f"Scores on {captions.count(len(_suites(ranking)), 'suite')}"
+def title(columns: Sequence[SuiteColumn]) -> str:
+    return f"Scores on {captions.count(len(_suites(columns)), 'suite')}"
 
 
 def key(suite: SuiteColumn) -> str:
@@ -58,9 +58,9 @@ def suite_column(suite: SuiteColumn) -> Column:
     return column(key(suite), suite.name, note=note)
 
 
-def overall_column(ranking: Overall) -> Column:
+def overall_column(columns: Sequence[SuiteColumn]) -> Column:
     note = "overall: the mean of the suites' scores."
-    if len(ranking.columns) > len(_suites(ranking)):
+    if len(columns) > len(_suites(columns)):
         note += " A suite's splits are averaged first, so that each suite counts once."
     return column(OVERALL, note=note)
 
@@ -68,7 +68,7 @@ def overall_column(ranking: Overall) -> Column:
 def line(row: OverallRow, suites: Sequence[SuiteColumn]) -> dict[str, SheetCell]:
     cells = rank_cells(row.rank) if row.rank else {}
     cells |= {
-        "model": _model_cell(row),
+        "model": model_cell(row.present),
         "reference": SheetCell(value=row.reference),
         "options": SheetCell(value=_common_options(row.present)),
     }
@@ -88,13 +88,15 @@ def suite_cell(board: Board, row: ModelRow) -> SheetCell:
     return cell
 
 
-def _suites(ranking: Overall) -> set[str]:
-    return {source(suite.board.info) for suite in ranking.columns}
+def _suites(columns: Sequence[SuiteColumn]) -> set[str]:
+    return {source(suite.board.info) for suite in columns}
 
 
-def _model_cell(row: OverallRow) -> SheetCell:
+def model_cell(rows: Sequence[ModelRow]) -> SheetCell:
+    """From one model's row on each suite."""
+    row = rows[0]
     remarks = ["ref"] if row.reference else []
-    counts = sorted({len(own.seeds) for own in row.present})
+    counts = sorted({len(own.seeds) for own in rows})
     if counts != [1]:
         remarks.append(f"{counts[0]}–{counts[-1]} seeds" if counts[1:] else f"{counts[0]} seeds")
     return SheetCell(row.label, row.label, ", ".join(remarks))
@@ -112,12 +114,20 @@ def _notes(ranking: Overall) -> Iterator[str]:
         names = "; ".join(board.name for board in ranking.left_out)
         yield f"Left out, as their suite has a question set with more models or questions: {names}."
     for row in ranking.rows:
-        # Training gives a model another fingerprint on each suite.
-        untrained = [own.info for own in row.present if own.info.train_seconds is None]
-        if len({info.family_fingerprint for info in untrained}) > 1:
-            yield f"{row.label} did not have the same code, options and server on every suite."
-        controls = [scores for own in row.present for scores in own.under()]
-        cells = replies.failure_cells(controls)
-        if failed := sum(cell.value for cell in cells.values()):
-            questions = captions.count(failed, "question")
-            yield f"{row.label} failed or gave no answer on {questions}, counted as wrong."
+        yield from cautions(row.present)
+
+
+def cautions(rows: Sequence[ModelRow]) -> Iterator[str]:
+    """What one model's scores on these suites do not show by themselves."""
+    label = rows[0].label
+    infos = [own.info for own in rows]
+    # Examples, for training or as shots, give a model another fingerprint on each suite.
+    untaught = [i for i in infos if i.train_seconds is None and not i.options.get("shots")]
+    if len({(info.model, repr(info.options), info.revision) for info in infos}) > 1:
+        yield f"{label} did not have the same model, options and server on every suite."
+    elif len({info.family_fingerprint for info in untaught}) > 1:
+        yield f"{label} did not have the same code, profile and precision on every suite."
+    cells = replies.failure_cells([scores for own in rows for scores in own.under()])
+    if failed := sum(cell.value for cell in cells.values()):
+        questions = captions.count(failed, "question")
+        yield f"{label} failed or gave no answer on {questions}, counted as wrong."

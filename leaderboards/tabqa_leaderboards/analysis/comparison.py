@@ -1,11 +1,11 @@
-"""The paired difference of two models, on the questions that they share."""
+"""The paired difference of two models, on the questions or the suites that they share."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tabqa_bench import ALL, CONTROL, Run, UsageError
-from tabqa_leaderboards.analysis import captions
-from tabqa_leaderboards.analysis.lookup import Entry
+from tabqa_leaderboards.analysis import by_suite, captions
+from tabqa_leaderboards.analysis.lookup import Entry, Finder, Named, Rivals
 from tabqa_leaderboards.analysis.matching import SCORE_AGAIN, questions_key, scoring_key
 from tabqa_leaderboards.analysis.naming import (
     capitalised,
@@ -16,11 +16,13 @@ from tabqa_leaderboards.analysis.naming import (
     public_options,
     setting,
 )
+from tabqa_leaderboards.analysis.overall import MeanOfSuites
 from tabqa_leaderboards.analysis.pairing import Pair, Shared, shared_questions
 from tabqa_leaderboards.analysis.sheets import (
     Report,
     Sheet,
     SheetCell,
+    add_holm,
     change_cell,
     column,
     judge_together,
@@ -30,17 +32,69 @@ from tabqa_leaderboards.analysis.sheets import (
     score_cell,
     signed_range,
 )
-from tabqa_leaderboards.analysis.statistics import Difference, difference, score
+from tabqa_leaderboards.analysis.standings import paired_samples
+from tabqa_leaderboards.analysis.statistics import Difference, Evidence, difference, score
 
 _VERDICTS = {
     "better": "B is better",
     "worse": "A is better",
     "undecided": "A and B cannot be told apart",
 }
+_FIGURES = (column("a", "A"), column("b", "B"), column("difference", "B minus A"), column("p"))
 
 
-def compare(a: Entry, b: Entry, perturbation: str, listed: int | None) -> tuple[Report, Difference]:
+def compare(
+    finder: Finder, a: Named, b: Named, perturbation: str, listed: int | None
+) -> tuple[Report, Difference]:
     """B less A. `listed` limits the questions shown on which they disagree."""
+    if perturbation == CONTROL and (rivals := finder.across_suites(a, b)):
+        return _across_suites(rivals)
+    return _on_one_suite(*finder.pair(a, b), perturbation, listed)
+
+
+def _across_suites(rivals: Rivals) -> tuple[Report, Difference]:
+    """The test that the overall ranks count, and under it the one that each suite's ranks do."""
+    mean = MeanOfSuites(rivals.columns)
+    cells, test = _tested(mean.evidence(rivals.a), mean.evidence(rivals.b))
+    rows = [{"suite": SheetCell(by_suite.OVERALL)} | cells]
+    for suite, a, b in zip(*rivals, strict=True):
+        rows.append({"suite": plain(suite.name)} | _tested(*paired_samples(suite.board, a, b))[0])
+    add_holm(row["difference"] for row in rows[1:])
+    sheet = Sheet(
+        by_suite.title(rivals.columns),
+        [column("suite", names=True), *_FIGURES],
+        [row | {"p": p_cell(row["difference"].value["p_value"])} for row in rows],
+        breaks={1},
+        records=rows,
+    )
+    sides = {"A": rivals.a, "B": rivals.b}
+    every = [*rivals.a, *rivals.b]
+    notes = [
+        *(
+            captions.ONE_TABLE if suite.board.scopes[ALL].one_table else captions.INTERVALS
+            for suite in rivals.columns
+        ),
+        by_suite.overall_column(rivals.columns).note,
+        *(by_suite.suite_column(suite).note for suite in rivals.columns),
+        "To see tasks and single questions, choose one with --suite or --split.",
+        *(note for own in sides.values() for note in by_suite.cautions(own)),
+        *legend([sheet]),
+        *captions.cautions([row.info for row in every]),
+    ]
+    report = Report([sheet], list(dict.fromkeys(notes)))
+    report.data = _outcome(test) | {"suites": [suite.name for suite in rivals.columns]}
+    for side, own in sides.items():
+        cell = by_suite.model_cell(own)
+        sheet.notes.append(f"{side}: {cell.text}{cell.aside}")
+        report.data[side.lower()] = {"name": cell.text, "reference": own[0].reference}
+    sheet.notes.append(_conclusion(test))
+    report.data |= {"rows": sheet.data(), "notes": report.notes}
+    return report, test
+
+
+def _on_one_suite(
+    a: Entry, b: Entry, perturbation: str, listed: int | None
+) -> tuple[Report, Difference]:
     sides = {"A": a.under(perturbation), "B": b.under(perturbation)}
     _check_alike(sides["A"], sides["B"], perturbation)
     shared = shared_questions(sides["A"], sides["B"], perturbation)
@@ -52,12 +106,7 @@ def compare(a: Entry, b: Entry, perturbation: str, listed: int | None) -> tuple[
         *legend([scores]),
         *captions.cautions([runs[0].info for runs in sides.values()]),
     ]
-    data = {
-        "difference": test.value,
-        "p_value": test.p_value,
-        "low": test.low,
-        "high": test.high,
-        "verdict": test.verdict,
+    data = _outcome(test) | {
         "questions": int(shared.questions.asked.sum()),
         "perturbation": perturbation,
         "metric": sides["A"][0].info.metric,
@@ -122,34 +171,42 @@ def _scores(shared: Shared, run: Run, perturbation: str) -> tuple[Sheet, Differe
     rows, tests = [], []
     for task, group, tasks in parts:
         scope = shared.questions.mean_of(tasks, "" if task else group)
-        first, second = map(scope.sample, shared.sums(scope))
-        tests.append(difference(first, second))
-        rows.append(
-            {
-                "task": SheetCell(task or "mean", task),
-                "group": plain(group),
-                "a": score_cell(score(first), interval=False),
-                "b": score_cell(score(second), interval=False),
-                "difference": change_cell(tests[-1]),
-            }
-        )
-        for side in "ab":
-            del rows[-1][side].value["seen"]
+        cells, test = _tested(*map(scope.sample, shared.sums(scope)))
+        rows.append({"task": SheetCell(task or "mean", task), "group": plain(group)} | cells)
+        tests.append(test)
     # The overall difference is the question asked; the rest are corrected for their number.
     judge_together([rows[0]["difference"]])
     judge_together(row["difference"] for row in rows[1:])
     sheet = Sheet("", [], rows, breaks=breaks, records=[dict(row) for row in rows])
     for row in rows:
-        test = row["difference"].value
-        row |= {"p": p_cell(test["p_value"]), "p_holm": p_cell(test["p_holm"])}
-    sheet.columns = captions.naming_columns(ALL not in members)
-    sheet.columns += [column("a", "A"), column("b", "B"), column("difference", "B minus A")]
-    sheet.columns += [column("p"), column("p_holm", "p (Holm)")] if rows[1:] else [column("p")]
+        figures = row["difference"].value
+        row |= {"p": p_cell(figures["p_value"]), "p_holm": p_cell(figures["p_holm"])}
+    sheet.columns = [*captions.naming_columns(ALL not in members), *_FIGURES]
+    if rows[1:]:
+        sheet.columns.append(column("p_holm", "p (Holm)"))
     size = captions.count(int(shared.questions.asked.sum()), "question")
     condition = "" if perturbation == CONTROL else f" under {perturbation}"
     averaged = captions.averaged(shared.questions, run.info)
     sheet.title = f"{capitalised(metric_name(run.info))}{condition} on {size}{averaged}"
     return sheet, tests[0]
+
+
+def _tested(a: Evidence, b: Evidence) -> tuple[dict[str, SheetCell], Difference]:
+    test = difference(a, b)
+    cells = {"a": score_cell(score(a), interval=False), "b": score_cell(score(b), interval=False)}
+    for cell in cells.values():
+        del cell.value["seen"]
+    return cells | {"difference": change_cell(test)}, test
+
+
+def _outcome(test: Difference) -> dict[str, Any]:
+    return {
+        "difference": test.value,
+        "p_value": test.p_value,
+        "low": test.low,
+        "high": test.high,
+        "verdict": test.verdict,
+    }
 
 
 def _conclusion(test: Difference) -> str:

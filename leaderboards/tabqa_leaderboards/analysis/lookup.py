@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from tabqa_bench import CONTROL, Run, UsageError, find_runs, read_run, say, unknown_name
+from tabqa_bench import CONTROL, Run, TabqaError, UsageError, find_runs, read_run, say, unknown_name
 from tabqa_leaderboards.analysis import captions, naming, sources
 from tabqa_leaderboards.analysis.boards import Board, boards_of
-from tabqa_leaderboards.analysis.labels import row_traits
+from tabqa_leaderboards.analysis.labels import restated_defaults, row_traits
 from tabqa_leaderboards.analysis.matching import newest_first, questions_key, scoring_key
 from tabqa_leaderboards.analysis.naming import grouped, label_of, model_of, setting_parts, source
+from tabqa_leaderboards.analysis.overall import SuiteColumn, suite_columns
 from tabqa_leaderboards.analysis.rows import ModelRow
 
 MOST_LISTED = 8
@@ -40,6 +41,14 @@ class Entry(NamedTuple):
         return [same[0] for _, same in sorted(grouped(having, lambda run: run.info.seed).items())]
 
 
+class Rivals(NamedTuple):
+    """Two models on the question sets that make an overall score. Each has a row in each column."""
+
+    columns: list[SuiteColumn]
+    a: list[ModelRow]
+    b: list[ModelRow]
+
+
 def rows_called(name: str, rows: Sequence[ModelRow]) -> list[ModelRow]:
     """Those that are printed so. Failing that, those of which the name says nothing untrue."""
     exact = [row for row in rows if name in (row.label, *_as_printed(row))]
@@ -53,12 +62,15 @@ def printed_names(runs: Sequence[Run]) -> dict[Path, str]:
         return questions_key(run), run.info.family_fingerprint
 
     rows = _rows_of([*runs, *sources.beside(runs, sources.reference_runs())])
-    by_model = {model(run): row.label for row in rows if not row.reference for run in row.runs}
+    by_model = grouped((r for r in rows if not r.reference), lambda row: model(row.runs[0]))
     by_path = {run.path: row.label for row in rows for run in row.runs}
-    return {
-        run.path: by_path.get(run.path) or by_model.get(model(run)) or label_of(run.info)
-        for run in runs
-    }
+
+    def label_in_its_place(run: Run) -> str:
+        versions = by_model.get(model(run), [])
+        alike = [row for row in versions if run.info.has_same_code(row.info)] or versions
+        return alike[0].label if alike else label_of(run.info)
+
+    return {run.path: by_path.get(run.path) or label_in_its_place(run) for run in runs}
 
 
 def keep_models(boards: Sequence[Board], names: Sequence[str]) -> list[Board]:
@@ -98,8 +110,7 @@ class Finder:
     def pair(self, a: Named, b: Named) -> tuple[Entry, Entry]:
         """Two names settle each other: what counts is the question set that both were run on."""
         these, those = self.entries(a), self.entries(b)
-        alike = [(x, y) for x in these for y in those if _board_key(x) == _board_key(y)]
-        if alike:
+        if alike := _on_the_same_questions(these, those):
             these = [entry for entry in these if any(entry is x for x, _ in alike)]
             those = [entry for entry in those if any(entry is y for _, y in alike)]
         for name, entries in ((a, these), (b, those)):
@@ -113,6 +124,30 @@ class Finder:
                 "The name of a reference row ends in ' (ref)'."
             )
         return these[0], those[0]
+
+    def across_suites(self, a: Named, b: Named) -> Rivals | None:
+        """`None` unless each name is one model, and they share several suites or splits."""
+        alike = _on_the_same_questions(self.entries(a), self.entries(b))
+        pairs = {_board_key(x.runs[0]): (x, y) for x, y in alike if x.runs is not y.runs}
+        if len(pairs) < max(len(alike), 2) or len({(x.label, y.label) for x, y in alike}) > 1:
+            return None
+        # The leaderboard's columns, if both models have them all, so that its ranks agree.
+        if isinstance(a, str) and isinstance(b, str):
+            printed = [board for board in self._boards[0] or self._boards[1] if board.rows]
+            ranked = {_board_key(each.board.rows[0].runs[0]) for each in suite_columns(printed)}
+            if ranked and ranked <= pairs.keys():
+                pairs = {key: pair for key, pair in pairs.items() if key in ranked}
+        by_board = {Board([*x.runs, *y.runs]): (x, y) for x, y in pairs.values()}
+        columns = suite_columns(list(by_board))
+        if len(columns) < 2:
+            return None
+        rivals = Rivals(columns, [], [])
+        for board in (column.board for column in columns):
+            for rows, entry in zip((rivals.a, rivals.b), by_board[board], strict=True):
+                rows.append(replace(board.row_of(newest_first(entry.runs)), label=entry.label))
+                if not rows[-1].seeds:
+                    raise TabqaError(board.messages[0])
+        return rivals
 
     def entries(self, name: Named) -> list[Entry]:
         """By a run's folder, by a name that the leaderboard prints, or by a folder's start."""
@@ -141,9 +176,15 @@ class Finder:
     def _is_wanted(self, run: Run) -> bool:
         return sources.is_wanted(run, self.only) and (not self.seeds or run.info.seed in self.seeds)
 
-    @cached_property
+    @property
     def _rows(self) -> tuple[list[ModelRow], list[ModelRow], list[ModelRow]]:
         """The user's, the reference rows that are printed beside them, and all reference rows."""
+        printed, every = ([row for b in boards for row in b.rows] for boards in self._boards)
+        return [r for r in printed if not r.reference], [r for r in printed if r.reference], every
+
+    @cached_property
+    def _boards(self) -> tuple[list[Board], list[Board]]:
+        """Those that the user's runs are on, and those of the reference runs alone."""
         runs, problems = find_runs(self.folders or [sources.DEFAULT_FOLDER])
         # A damaged run leaves its name to an older run, or to a reference run.
         if self.folders or any(sources.DEFAULT_FOLDER.glob("*/")):
@@ -151,8 +192,7 @@ class Finder:
                 say(problem)
         own = list(filter(self._is_wanted, runs))
         shipped = list(filter(self._is_wanted, sources.reference_runs()))
-        printed, every = _rows_of(own + sources.beside(own, shipped)), _rows_of(shipped)
-        return [r for r in printed if not r.reference], [r for r in printed if r.reference], every
+        return boards_of(own + sources.beside(own, shipped)), boards_of(shipped)
 
     def _in_folders(self, paths: Sequence[Path]) -> list[Entry]:
         runs, _ = find_runs(paths)
@@ -178,13 +218,18 @@ def _as_printed(row: ModelRow) -> list[str]:
 def _describes(name: str, row: ModelRow) -> bool:
     """Whether the name is the row's or its model's, with any of the things that were set on it."""
     rest = f"{name} "
-    for words in (*row_traits(row).values(), *(["(ref)"] if row.reference else [])):
+    traits = row_traits(row, restated_defaults([row]))
+    for words in (*traits.values(), *(["(ref)"] if row.reference else [])):
         rest = rest.replace(f" {words} ", " ", 1)
     return rest[:-1] in (row.name, model_of(row.info))
 
 
-def _board_key(entry: Entry) -> tuple[object, ...]:
-    return questions_key(entry.runs[0]), scoring_key(entry.runs[0])
+def _board_key(run: Run) -> tuple[object, ...]:
+    return questions_key(run), scoring_key(run)
+
+
+def _on_the_same_questions(these: list[Entry], those: list[Entry]) -> list[tuple[Entry, Entry]]:
+    return [(x, y) for x in these for y in those if _board_key(x.runs[0]) == _board_key(y.runs[0])]
 
 
 def _ambiguous(name: str, entries: Sequence[Entry]) -> UsageError:

@@ -58,12 +58,7 @@ class Overall(NamedTuple):
 
 
 def overall(boards: Sequence[Board]) -> Overall:
-    suites = [_counted(same) for same in grouped(boards, lambda b: source(b.info)).values()]
-    columns = [
-        SuiteColumn(_name(board, same), board, 1 / len(suites) / len(same))
-        for same in suites
-        for board in same
-    ]
+    columns = suite_columns(boards)
     by_model = [{(r.label, r.reference): r for r in column.board.rows} for column in columns]
     models = dict.fromkeys(model for rows in by_model for model in rows)
     every = [OverallRow(*model, [rows.get(model) for rows in by_model]) for model in models]
@@ -72,6 +67,16 @@ def overall(boards: Sequence[Board]) -> Overall:
     ranked = _ranked(columns, [row for row in every if all(row.rows)])
     counted = [column.board for column in columns]
     return Overall(columns, ranked + partial, [b for b in boards if b not in counted])
+
+
+def suite_columns(boards: Sequence[Board]) -> list[SuiteColumn]:
+    """The boards that count, with weights that make each suite count once."""
+    suites = [_counted(same) for same in grouped(boards, lambda b: source(b.info)).values()]
+    return [
+        SuiteColumn(_name(board, same), board, 1 / len(suites) / len(same))
+        for same in suites
+        for board in same
+    ]
 
 
 def _counted(boards: Sequence[Board]) -> list[Board]:
@@ -108,7 +113,7 @@ def _ranked(columns: Sequence[SuiteColumn], rows: Sequence[OverallRow]) -> list[
             OverallRow(row.label, row.reference, [row], interval, rank)
             for row, interval, rank in standings(columns[0].board)
         ]
-    mean = _MeanOfSuites(columns)
+    mean = MeanOfSuites(columns)
     models = [mean.evidence(row.present) for row in rows]
     ranked = [
         replace(row, score=score(evidence), rank=rank)
@@ -117,7 +122,7 @@ def _ranked(columns: Sequence[SuiteColumn], rows: Sequence[OverallRow]) -> list[
     return sorted(ranked, key=lambda row: (-row.score.value if row.score else 0, row.label))
 
 
-class _MeanOfSuites:
+class MeanOfSuites:
     """Suites may ask about the same tables, so each table's residuals are added over all."""
 
     def __init__(self, columns: Sequence[SuiteColumn]) -> None:

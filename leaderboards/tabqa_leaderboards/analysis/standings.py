@@ -34,6 +34,14 @@ def standings(board: Board) -> list[Standing]:
     return [Standing(row, row.score(scope), rank) for row, rank in zip(rows, places, strict=True)]
 
 
+def paired_samples(board: Board, a: ModelRow, b: ModelRow) -> list[Sample]:
+    """What the ranks test these two rows on."""
+    scope = board.scopes[ALL]
+    if scope.one_table and len(paired := _paired_by_question([a, b])) == 2:
+        return list(paired.values())
+    return [a.sample(scope), b.sample(scope)]
+
+
 def _paired_by_question(rows: Sequence[ModelRow]) -> dict[int, Sample]:
     """By place, the rows whose single answers are stored. `compare` tests them in the same way."""
     samples = {}

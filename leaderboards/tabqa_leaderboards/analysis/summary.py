@@ -114,7 +114,7 @@ def _of_suites(boards: Sequence[Board]) -> Sheet:
         by_label = [{row.label: row for row in suite.board.rows} for suite in suites]
         labels = dict.fromkeys(label for each in by_label for label in each)
         rows = [OverallRow(name, False, [each.get(name) for each in by_label]) for name in labels]
-    sheet = Sheet(by_suite.title(ranking), [column("model", names=True)], [], whole=True)
+    sheet = Sheet(by_suite.title(ranking.columns), [column("model", names=True)], [], whole=True)
     ranked = [row for row in rows if row.rank]
     if len(ranked) > 1:
         sheet.columns = captions.ranking_columns()
@@ -130,7 +130,7 @@ def _of_suites(boards: Sequence[Board]) -> Sheet:
         sheet.columns.append(column("perturbation", names=True, note=note))
     else:
         sheet.breaks.clear()
-    sheet.columns += [by_suite.overall_column(ranking), *map(by_suite.suite_column, suites)]
+    sheet.columns += [by_suite.overall_column(ranking.columns), *map(by_suite.suite_column, suites)]
     sheet.columns += replies.columns(sheet.rows)
     return sheet
 

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import subprocess
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import pandas
@@ -12,10 +12,12 @@ import pytest
 from rich.cells import cell_len
 from scipy import stats
 
+import tabqa_bench
 import tabqa_leaderboards
 from made_runs import AWKWARD, chance, make_run
 from tabqa_bench import UsageError
 from tabqa_bench.cli.output import print_runs
+from tabqa_leaderboards.analysis.lookup import printed_names
 
 ADDRESS = "http://127.0.0.1:42753/v1"
 FORMATS = ("rich", "json", "csv", "md", "latex", "html")
@@ -82,6 +84,17 @@ def test_an_unnamed_row_shows_only_what_tells_it_from_its_neighbours(cli):
 def test_a_sweep_keeps_its_name_and_gains_the_option_that_varies(cli, study):
     names = ["Llama strategy=cot", "Llama", "Llama strategy=sql", "Word overlap"]
     assert list(by_suite(cli)) == names
+
+
+def test_a_default_is_printed_where_a_sweep_gave_it(cli):
+    fields = {"model": "openai:m", "name": "M", "family_fingerprint": "direct"}
+    restated = {"strategy": "direct", "shots": "0", "base_url": ADDRESS}
+    made("one", first(30), suite="one", restated_defaults=restated, **fields)
+    assert labels(cli) == ["M"]
+    made("two", first(30), suite="two", **fields)
+    made("cot", first(40), suite="one", model="openai:m", name="M", options={"strategy": "cot"})
+    assert list(by_suite(cli)) == ["M strategy=direct", "M strategy=cot"]
+    assert compared(cli, "M strategy=direct", "M strategy=cot")["a"]["path"] == "results/one"
 
 
 def test_named_rows_with_the_same_answers_both_stay(cli):
@@ -168,6 +181,72 @@ def test_compare_gives_each_pair_the_verdict_that_the_ranks_count(cli, tables, s
         assert {r["model"]: (r["rank"], r["worst_rank"]) for r in table["rows"]} == expected
 
 
+@pytest.mark.parametrize(("tables", "seeds"), [(40, 1), (40, 3), (1, 1)])
+def test_compare_on_several_suites_is_the_test_that_the_overall_ranks_count(cli, tables, seeds):
+    rates = {"a": 0.7, "b": 0.68, "c": 0.66, "d": 0.5}
+    for (model, rate), suite, seed in product(rates.items(), ("one", "two"), range(seeds)):
+        fields = {"model": model, "family_fingerprint": model, "seed": seed, "tables": tables}
+        made(f"{model}{suite}{seed}", chance(rate, suite * (seed + 1)), suite=suite, **fields)
+    for model in "ab":  # a larger set that only these share, which the leaderboard leaves out
+        made(f"{model}_large", first(1), model=model, suite="one", questions=60, limit=60)
+    rows = by_suite(cli)
+    better, worse = dict.fromkeys(rates, 0), dict.fromkeys(rates, 0)
+    for x, y in combinations(rates, 2):
+        result = compared(cli, y, x)
+        gain = rows[x]["overall"]["value"] - rows[y]["overall"]["value"]
+        assert result["difference"] == pytest.approx(gain)
+        better[y] += result["verdict"] == "better"
+        worse[x] += result["verdict"] == "better"
+    expected = {model: (1 + better[model], 4 - worse[model]) for model in rates}
+    assert len(set(expected.values())) > 1
+    assert {model: (row["rank"], row["worst_rank"]) for model, row in rows.items()} == expected
+    alone = compared(cli, "d", "c", "--suite", "two")
+    assert result["suites"] == ["one", "two"]
+    assert result["rows"][2]["difference"]["p_value"] == alone["p_value"]
+
+
+def test_an_overall_loss_fails_a_job_though_no_single_suite_shows_it(cli):
+    for number in range(4):
+        for model, right in {"old": 40, "new": 39}.items():
+            # Each suite loses its two answers on other tables.
+            answers = lambda task, n, right=right, at=number: (n + 10 * at) % 50 < right  # noqa: E731
+            made(f"{model}{number}", answers, model=model, suite=f"s{number}")
+    made("only", first(0), model="old", suite="unshared")
+    result = compared(cli, "old", "new")
+    assert [row["difference"]["significant"] for row in result["rows"]] == [True] + [False] * 4
+    assert cli("compare", "old", "new", "--fail-if-worse").exit_code == 1
+    runs = [[run for run in cli.runs() if run.info.model == model] for model in ("old", "new")]
+    assert tabqa_leaderboards.compare(*runs).p_value == result["p_value"]
+
+
+def test_a_note_says_if_a_name_stands_for_other_models_on_other_suites(cli):
+    for suite in ("one", "two"):
+        made(f"shots_{suite}", first(9), model="few", suite=suite, options={"shots": 2})
+        made(f"edited_{suite}", first(9), model="edited", suite=suite)
+        made(f"trained_{suite}", first(9), name="Mine", suite=suite, seen=["iid"])
+    notes = tabqa_leaderboards.leaderboard(by="suite").notes
+    assert [note for note in notes if "did not have" in note] == [
+        "Mine did not have the same model, options and server on every suite.",
+        "edited did not have the same code, profile and precision on every suite.",
+    ]
+
+
+def test_a_run_that_was_passed_over_is_listed_with_the_row_of_its_own_code(cli):
+    runs = [
+        made(
+            f"r{day}",
+            first(day),
+            model="m",
+            family_fingerprint="m",
+            code={"library": code},
+            created=f"2027-01-0{day}T00:00:00+00:00",
+        )
+        for day, code in enumerate("aabb", 1)
+    ]
+    names = [*printed_names(runs).values()]
+    assert names[0] == names[1] != names[2] == names[3]
+
+
 def test_a_change_has_one_verdict_however_many_others_stand_beside_it(cli):
     made("m", first(40), {"slight": first(36)} | dict.fromkeys("abcdefgh", first(40)))
     for number in range(5):
@@ -179,7 +258,7 @@ def test_a_change_has_one_verdict_however_many_others_stand_beside_it(cli):
 
 
 def test_compare_and_show_take_printed_names_and_say_how_candidates_differ(cli, study):
-    refusal = cli.error("compare", "Llama", "Llama strategy=cot", status=2)
+    refusal = cli.error("compare", "Llama", "Llama strategy=cot", "--perturb", "as_html", status=2)
     assert "one (direct_one); three (direct_three); two (direct_two)" in refusal
     assert "--suite" in refusal
     result = compared(cli, "Llama", "Llama strategy=cot", "--suite", "two")
@@ -228,6 +307,14 @@ def test_models_and_columns_cut_a_table_down(cli, study):
     assert "Unknown model 'x'" in cli.error("leaderboard", "--model", "x", status=2)
 
 
+def test_columns_cut_json_as_they_do_text_and_a_whole_heading_goes_first(cli):
+    for model in "ab":
+        made(model, first(9), tasks=[1, 2])
+    (table,) = cli.tables("leaderboard", "--metric", "f1", "--columns", "iid")
+    assert "iid" in table["rows"][0] and not {"iid_f1", "rank", "worst_rank"} & {*table["rows"][0]}
+    assert set(labels(cli, "--by", "task", "--columns", "b")) == {"b"}
+
+
 def assert_one_table_on_one_page(latex):
     assert latex.count(r"\begin{tabular}") == 1
     preamble = latex.splitlines()[0].removeprefix("% Needs ")
@@ -262,7 +349,7 @@ def test_at_80_columns_no_name_breaks_and_no_column_is_empty(cli, monkeypatch):
         made(name[:2], chance(0.5, name), {change: first(5)}, model=name, tasks=[1, 2])
     for by in ("model", "suite", "task", "perturbation"):
         text = cli.ok("leaderboard", "--by", by).stdout
-        assert max(map(cell_len, text.splitlines())) <= 80
+        assert max(map(cell_len, text.splitlines())) <= 80 and " \n" not in text
         assert model in text and (change in text or by in ("suite", "task"))
         assert text.count("distilbert/") == text.count(model)
         assert not re.search(r"\b(train|errors)\b", text)
@@ -287,6 +374,15 @@ def test_a_figure_that_has_no_room_is_named_and_loses_its_note(cli, capsys, monk
         table, notes = capsys.readouterr().out.split("\n\n")
         assert ("robust" in table) == ("robust: " in notes) == has_room
         assert ("No room for: changed, robust" in notes) != has_room
+
+
+def test_failed_queries_are_reported_with_their_row_and_suite(cli):
+    def fails(query):
+        raise ValueError("no")
+
+    runs = tabqa_bench.run(fails, name="Mine", suite="lay", limit=1)
+    result = cli("score", runs[0].path)
+    assert result.exit_code == 1 and "Mine failed on 22 of 22 queries (lay," in result.stderr
 
 
 def test_a_title_says_how_tasks_are_averaged_where_that_matters(cli):
