@@ -124,7 +124,7 @@ def test_a_models_name_holds_no_folder_file_or_prompt(cli):
 
     result = cli.ok(*PAGE)
     assert names(result) == list(rows) and "run --name" in result.stderr
-    assert "secret" not in result.stdout
+    assert "secret" not in result.stdout + cli.ok(*PAGE, "--by", "task").stdout
     printed = [row["model"] for row in cli.tables("leaderboard", "--no-reference")[0]["rows"]]
     assert names(cli.ok(*PAGE, "--own-text")) == printed
     assert names(cli.ok(*PAGE, "--model", printed[0], "--model", "*secret.csv")) == [
