@@ -8,7 +8,7 @@ Each step's loss is printed.
 """
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import takewhile
 from typing import Any
 from unittest.mock import patch
 
@@ -29,7 +29,8 @@ class MtmFirstSteps(Mtm):
         all_steps, plain_step = training.resumable_steps, training.Learner.step
 
         def first_steps(*arguments: Any) -> Any:
-            return islice(all_steps(*arguments), self._steps)
+            # By number, since a fit that was interrupted does not start at 0.
+            return takewhile(lambda step: step < self._steps, all_steps(*arguments))
 
         def printed_step(*arguments: Any) -> Any:
             loss = plain_step(*arguments)

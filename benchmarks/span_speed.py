@@ -148,6 +148,8 @@ def prediction(context: Context, questions: int, target: float, rounds: int) -> 
     model, tokenizer, _ = load_pretrained(weights, needs_head=True)
     reader = SpanReader(weights, context)
     some = examples(WARM_UP_TEXTS + rounds * questions)
+    questions = (len(some) - WARM_UP_TEXTS) // rounds  # the tables may not give that many
+    del some[WARM_UP_TEXTS + rounds * questions :]
     prompts = [InMtm().prompt(example.query) for example in some]
     asked = [prompt.question for prompt in prompts]
     contexts = [f"{prompt.lead} {prompt.table}{prompt.suffix}" for prompt in prompts]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from tabqa_bench import Answer, Context, Estimate, Example, Model, Query, Trainable, hookimpl
 from tabqa_plugins.span.recipe import RECIPES, Recipe
@@ -43,6 +43,8 @@ class SpanModel(Model):
 class Mtm(SpanModel, Trainable):
     """The paper's multi-task model: one DistilBERT for all of a split's training tasks."""
 
+    usual_recipes: ClassVar[Mapping[str, Recipe]] = RECIPES
+
     def __init__(
         self,
         backbone: str | None = None,
@@ -62,7 +64,7 @@ class Mtm(SpanModel, Trainable):
         changes = {name: value for name, value in given.items() if value is not None}
         self._recipes = {
             profile: replace(recipe.for_network(backbone, slim), **changes)  # type: ignore[arg-type]
-            for profile, recipe in RECIPES.items()
+            for profile, recipe in self.usual_recipes.items()
         }
 
     @property
@@ -74,7 +76,7 @@ class Mtm(SpanModel, Trainable):
         return Weights(self.recipe.backbone)
 
     def defaults(self) -> Mapping[str, object]:
-        usual, chosen = RECIPES[self.profile], self.recipe
+        usual, chosen = self.usual_recipes[self.profile], self.recipe
         return asdict(usual) | {
             "examples": None,  # a suite may suggest another number
             "slim": usual.for_network(chosen.backbone, None).slim,
@@ -121,6 +123,10 @@ class Stm(Mtm):
     """The paper's single-task model: one DistilBERT for each task."""
 
     per_task = True
+    # With so few examples, slimming would take longer than the training that it shortens.
+    usual_recipes: ClassVar[Mapping[str, Recipe]] = {
+        name: recipe.for_network(None, slim=False) for name, recipe in RECIPES.items()
+    }
 
     def _usual_size(self, available: int) -> int:
         if self.recipe.examples is None:

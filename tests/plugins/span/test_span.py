@@ -24,7 +24,7 @@ from tabqa_bench.questions.opening import open_question_set
 from tabqa_bench.questions.selection import Selection
 from tabqa_bench.questions.training import Training
 from tabqa_bench.testing import check_model
-from tabqa_plugins.span import InMtm
+from tabqa_plugins.span import InMtm, Stm
 from tabqa_plugins.span.kernels import Dropout
 from tabqa_plugins.span.network import load_pretrained
 from tabqa_plugins.span.packed import PackedNetwork
@@ -243,7 +243,7 @@ def test_an_estimate_counts_the_slimming_of_each_checkpoint(slimmed, once, tmp_p
 
 def test_only_quicks_own_backbone_is_slimmed_unless_asked(cli):
     assert InMtm().recipe.slim and InMtm(backbone=SQUAD_MODEL).recipe.slim
-    assert not RECIPES["paper"].slim
+    assert not RECIPES["paper"].slim and Stm().recipe == InMtm(slim=False).recipe
     assert InMtm(slim=False).recipe == replace(RECIPES["quick"], slim=False, learning_rate=5e-5)
     save_wide_distilbert("folder")
     call = ("run", "--model", "inmtm", "-M", "backbone=folder", *TINY[2:])
