@@ -42,6 +42,7 @@ def run(
     encoding: str | None = None,
     column: Mapping[str, str] | None = None,
     separator: str | None = None,
+    finding_weights: str | None = None,
     answers: str | None = None,
     device: str | None = None,
     precision: str | None = None,

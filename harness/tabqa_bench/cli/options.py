@@ -97,6 +97,11 @@ reading_options = _all(
         metavar="CHARACTERS",
         help="What divides a list in a cell of your file, such as ';', or none.",
     ),
+    click.option(
+        "--finding-weights",
+        metavar="drop|keep",
+        help="What to do with a number after a finding in your file, as in 'fever (0.61)'.",
+    ),
 )
 size_options = _all(
     click.option(

@@ -47,6 +47,8 @@ class Sources:
     """The characters that divide a list in a cell, or `none`."""
     answers: str | None = None
     """Whether a list of answers means `any` of them, or `all` of them."""
+    finding_weights: str | None = None
+    """Whether to `drop` or `keep` a number after a finding, as in "fever (0.61)"."""
 
 
 @dataclass(frozen=True)

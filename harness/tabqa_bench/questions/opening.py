@@ -14,7 +14,7 @@ from tabqa_bench.questions.selection import DEFAULT_SPLIT, Selection
 
 USERS_QUESTIONS = "qa"
 """The suite that reads the file of `--train-data`, and the predictions for `score`."""
-READING_OPTIONS = ("encoding", "columns", "separator", "answers")
+READING_OPTIONS = ("encoding", "columns", "separator", "finding_weights", "answers")
 
 
 def open_question_sets(registry: Registry, selection: Selection) -> list[QuestionSet]:

@@ -12,6 +12,7 @@ PROFILE_LIMITS = {"quick": 20, "paper": 1000}
 LARGEST_LIMIT = 1_000_000_000
 DEFAULT_SPLIT = "1"
 MEANINGS_OF_A_LIST = ("any", "all")
+USES_OF_A_WEIGHT = ("drop", "keep")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Selection:
             raise UsageError(f"--limit must be at least 1, and at most {LARGEST_LIMIT:,}.")
         if self.sources.answers not in (None, *MEANINGS_OF_A_LIST):
             raise unknown_name("--answers", str(self.sources.answers), MEANINGS_OF_A_LIST)
+        if (weights := self.sources.finding_weights) not in (None, *USES_OF_A_WEIGHT):
+            raise unknown_name("--finding-weights", str(weights), USES_OF_A_WEIGHT)
         separator = (self.sources.separator or "").replace("\\n", "")
         if separator != "none" and any(map(str.isalnum, separator)):
             raise UsageError("--separator takes characters such as ';' or ',;', \\n, or none.")

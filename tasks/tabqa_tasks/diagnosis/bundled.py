@@ -24,7 +24,7 @@ class DiagnosisSuite(Suite):
 class BundledSuite(DiagnosisSuite):
     """One whose tables are in a file of its name, and that also takes the user's."""
 
-    takes = ("tables", "train_tables", "encoding", "columns", "separator")
+    takes = ("tables", "train_tables", "encoding", "columns", "separator", "finding_weights")
 
     def load(self, sources: Sources) -> Corpus:
         corpus = bundled_corpus(self.name)

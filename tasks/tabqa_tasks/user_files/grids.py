@@ -22,7 +22,8 @@ class Options:
         return getattr(self.sources, name) or ""
 
     def unused(self) -> tuple[str, ...]:
-        return tuple(name for name in ("encoding", "separator", "answers") if name not in self.used)
+        names = ("encoding", "separator", "finding_weights", "answers")
+        return tuple(name for name in names if name not in self.used)
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,15 @@ from tabqa_tasks.user_files.cells import folded, mark, plain
 from tabqa_tasks.user_files.grids import Options
 from tabqa_tasks.wording import quoted
 
-_BREAKS, _COMMAS = ";|•\n\r\x0b\u2028", ",、"
+_BULLETS = "•●◦▪■‣\uf0b7"  # the last is Word's
+_BREAKS = f";|\n\r\x0b\u2028{_BULLETS}"
+_COMMAS = ",、"
 _PLACEHOLDERS = frozenset(
     {"", "-", "–", "—", "?", "0", "no", "none", "(none)", "nil", "null", "nan", "na", "n/a", "#n/a"}
     | {"n.a", "unknown", "not applicable"}
 )
 _LIST_MARKER = re.compile(r"^(?:[-–—]+(?: |$)|·+ ?|\* |\d{1,2}[.)] |and )", re.IGNORECASE)
+_ITEM_NUMBER = re.compile(r"\s\d{1,2}[.)] ")
 # As a bullet. In "-ve Romberg" and "-2 SD" it is a minus.
 _TIGHT_DASH = re.compile(r"\s*[-–—]+(?![-–—\d]|ve\b)", re.IGNORECASE)
 _ENCLOSED = re.compile(r"""\[(?!\s*['"{])[^][]*\]|\{(?!\s*['"])[^{}]*\}|\([^()]*\)""")
@@ -41,7 +44,8 @@ class ListReader:
     """Reads the lists of one grid."""
 
     def __init__(self, options: Options) -> None:
-        self._options, self.items = options, cache(self._items)
+        self._options = options
+        self.items = cache(self._items)
         self._by_unweighted: dict[str, str] = {}
         self.first_cut_at: dict[str, str] = {}  # the first cell cut at "commas", and at "breaks"
 
@@ -56,6 +60,16 @@ class ListReader:
         if separator := self._options.use("separator"):
             return [text] if separator == "none" else split(text, separator.replace("\\n", "\n"))
         text = re.sub(r",\s+", ", ", text)  # a list of commas may run over several lines
+        text = text.replace(" · ", "\n")  # without the spaces, the dot may be part of a unit
+        if text.startswith(("1. ", "1) ")):
+            text = _ITEM_NUMBER.sub("\n", text)
+        self._refuse_doubtful_commas(text, cell)
+        pieces = split(text, _BREAKS + _COMMAS)
+        if all(_TIGHT_DASH.match(piece) for piece in pieces if piece.strip()):
+            return [piece.lstrip().lstrip("-–—") for piece in pieces]
+        return pieces
+
+    def _refuse_doubtful_commas(self, text: str, cell: str) -> None:
         at_breaks, at_commas = split(text, _BREAKS), split(text, _COMMAS)
         for kind, pieces in (("breaks", at_breaks), ("commas", at_commas)):
             if sum(bool(piece.strip()) for piece in pieces) > 1:
@@ -67,10 +81,6 @@ class ListReader:
             if _NO_ITEM.fullmatch(piece.strip(" .")):
                 cause = f"the comma before {quoted(piece.strip())} may be part of a finding."
                 raise UsageError(f"{cause} {SETTLE_COMMAS}")
-        pieces = split(text, _BREAKS + _COMMAS)
-        if all(_TIGHT_DASH.match(piece) for piece in pieces if piece.strip()):
-            return [piece.lstrip().lstrip("-–—") for piece in pieces]
-        return pieces
 
     def _finding(self, text: str) -> str:
         """Without its list marker and quotes, or nothing for a placeholder such as "none"."""
@@ -81,9 +91,24 @@ class ListReader:
             return ""
         if CODE.search(text) or mark(text) is not None:
             raise UsageError(f"{quoted(text)} is not a finding. Change it, or use --column ignore.")
-        if (other := self._by_unweighted.setdefault(_WEIGHT.sub("", text), text)) != text:
-            cause = f"{quoted(text)} and {quoted(other)} may be one finding with two weights."
-            raise UsageError(f"{cause} Remove weights. Give a measure its unit: 'fever (39 °C)'.")
+        return self._with_weight_settled(text)
+
+    def _with_weight_settled(self, text: str) -> str:
+        """In "fever (0.61)" the number is a weight, but in "GCS: 8" it is part of the finding."""
+        name = _WEIGHT.sub("", text)
+        if name != text:
+            choice = self._options.use("finding_weights")
+            if choice == "keep":
+                return text
+            if choice == "drop":
+                is_zero = not re.search("[1-9]", text.removeprefix(name))
+                return "" if is_zero else name
+        other = self._by_unweighted.setdefault(name, text)
+        if other != text:
+            raise UsageError(
+                f"{quoted(text)} and {quoted(other)} may be one finding with two weights. "
+                "Give --finding-weights drop if they are, or --finding-weights keep if they differ."
+            )
         return text
 
 
@@ -102,7 +127,9 @@ def split(text: str, separators: str) -> list[str]:
     """Cut at any of these characters, but not inside brackets, double quotes or a number."""
     cuts: list[int] = []
     cuts_before_bracket: list[int] = []
-    for found in re.finditer(rf'"[^"]*"|\d,(?=\d)|[][(){{}}{re.escape(separators)}]', text):
+    quotation, inside_number = r'(?<!\w)"[^"]*"', r"\d,(?=\d)"  # in 2" the mark is for inches
+    bracket_or_separator = f"[{re.escape('()[]{}' + separators)}]"
+    for found in re.finditer(f"{quotation}|{inside_number}|{bracket_or_separator}", text):
         if found[0] in ("(", "[", "{"):
             cuts_before_bracket.append(len(cuts))
         elif found[0] in (")", "]", "}"):

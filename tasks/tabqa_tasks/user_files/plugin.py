@@ -9,7 +9,7 @@ from tabqa_bench import Corpus, Sources, Suite, UsageError, hookimpl
 class OwnQuestions(Suite):
     """Your own questions and tables, from the file that --data names."""
 
-    takes = ("data", "encoding", "columns", "separator", "answers")
+    takes = ("data", "encoding", "columns", "separator", "finding_weights", "answers")
 
     def load(self, sources: Sources) -> Corpus:
         from tabqa_tasks.user_files.qa import QuestionFile

@@ -19,8 +19,8 @@ Rows = dict[tuple[str, frozenset[str]], str]  # names, by what a row is in any s
 def with_user_tables(corpus: Corpus, sources: Sources) -> Corpus:
     """Test on `--tables` in place of the corpus's own, and train on `--train-tables` as well."""
     options, paths = Options(sources), (sources.tables, sources.train_tables)
-    if not any(paths) and (sources.columns or sources.encoding or sources.separator):
-        raise UsageError("--column, --encoding and --separator describe a file: give --tables too.")
+    if sources.columns and not any(paths):
+        raise UsageError("--column describes a file: give --tables too.")
     test, train = (UserTables(path, options) if path else None for path in paths)
     notes = [*corpus.notes, *(test.notes if test else ()), *(train.notes if train else ())]
     if test:

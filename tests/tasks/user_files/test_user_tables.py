@@ -361,6 +361,10 @@ def test_how_a_cell_is_split_never_depends_on_other_rows():
         ("nausea &amp; vomiting<br>rash", {"nausea & vomiting", "rash"}),
         ("fever (over 39); fever (39 °C)", {"fever (over 39)", "fever (39 °c)"}),
         ("fever, cough,\nrash, ache", {"fever", "cough", "rash", "ache"}),
+        ("● fever ● cough\n\uf0b7 rash", {"fever", "cough", "rash"}),
+        ("fever · low mg·dl", {"fever", "low mg·dl"}),
+        ("1. fever 2. type 2 rash 3) ache", {"fever", "type 2 rash", "ache"}),
+        ('lump of 2", fever, rash of 3"', {'lump of 2"', "fever", 'rash of 3"'}),
         ("-ve Romberg", {"-ve romberg"}),
         ("-Murphy; +Rovsing; -2 SD height", {"-murphy", "+rovsing", "-2 sd height"}),
         ("-fever\n-cough", {"fever", "cough"}),
@@ -399,6 +403,17 @@ def test_an_absent_finding_is_not_read(heading, yes, no, columns):
     present = f"Flu,fever,{yes}\nFlu,cough,{yes}\nCold,sneezing,{yes}\n"
     content = f"Disease,Symptom,{heading}\n{present}Flu,sneezing,{no}\nCold,fever,{no}"
     assert rows_of(content, columns=columns) == FLU_AND_COLD
+
+
+def test_an_option_settles_numbers_after_findings(cli):
+    content = "Disease,Symptoms\nA,fever (0.61); GCS: 8; rash (0.0)\nB,fever (40%); itch"
+    assert "--finding-weights drop" in cli.error("data", "check", save("t.csv", content))
+    assert "(0.61)" not in cli.ok("data", "check", "t.csv", "--finding-weights", "drop").stdout
+    assert rows_of(content, finding_weights="drop") == {
+        "A": ("fever", "gcs"),
+        "B": ("fever", "itch"),
+    }
+    assert rows_of(content, finding_weights="keep")["A"] == ("fever (0.61)", "gcs: 8", "rash (0.0)")
 
 
 def test_a_first_not_may_come_late():
@@ -589,11 +604,13 @@ def test_a_matrix_takes_nothing_from_a_negative_row():
         ("A,a,sign\nB,b,sign\nC,c,sign", "--column diagnosis=1 --column signs=2", "header"),
         ("Flu,1,0\nCold,0,1\nGout,1,1", "--column diagnosis=1", "header"),
         (delimited(matrix(ROWS)), "--separator ;", "--separator has no effect"),
+        (delimited(listed(ROWS)), "--finding-weights drop", "--finding-weights has no effect"),
+        (delimited(listed(ROWS)), "--finding-weights yes", "Choose from: drop, keep"),
         (delimited(matrix(ROWS)), "--column kind=1", "'kind' column has no effect"),
         (delimited(listed(ROWS)), "--separator comma", "--separator takes characters"),
         (workbook(listed(ROWS)), "--encoding cp1252", "--encoding has no effect"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_options_that_cannot_settle_a_file_are_refused(cli, content, options, message):
     assert message in cli.error("data", "check", save("t.csv", content), *options.split(), status=2)
