@@ -60,6 +60,8 @@ def _add_fingerprints(boards: Sequence[Rows]) -> None:
         # One plugin with other modules or libraries is told apart by when it was run.
         for row in _sharing_a_label(rows):
             row.label += f" of {row.info.created[:19].replace('T', ' ')}"
+        for row in _sharing_a_label(rows):  # within one second
+            row.label += row.info.created[19:].removesuffix("+00:00")
 
 
 def _sharing_a_label(rows: Iterable[ModelRow]) -> list[ModelRow]:

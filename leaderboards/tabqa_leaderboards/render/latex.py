@@ -23,6 +23,8 @@ HEIGHT = 54
 WIDEST = 95
 """Even of narrow characters, no more fit a line. A wider table shrinks at least in proportion."""
 _SHRINK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
+# Without \relax, TeX would read the "Ll" of "Llama" as the end of the unit "filll".
+_RAGGED = r"\rightskip0pt plus1fil\relax "
 
 _COMMANDS = (
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -50,9 +52,11 @@ def as_latex(report: Report) -> str:
     report, packages, lines = fitted(report, WIDTH), "booktabs", []
     for sheet in report.sheets:
         floats: list[list[str]] = [[]]
-        notes = " ".join(map(escape, [*sheet.notes, *report.notes])).replace("dagger$ ", "dagger$~")
+        paragraphs = [*sheet.notes, " ".join(report.notes)]
+        notes = r"\par ".join(map(escape, paragraphs)).replace("dagger$ ", "dagger$~")
         # The caption's letters and lines are larger than the table's.
-        height = max(HEIGHT - (len(notes) + 2 * len(sheet.title)) // WIDTH, HEIGHT // 4)
+        around = (len(notes) + 2 * len(sheet.title)) // WIDTH + len(sheet.notes)
+        height = max(HEIGHT - around, HEIGHT // 4)
         for part in _parts(sheet):
             is_shrunk = sheet.whole and span(part.widths) > WIDTH
             if is_shrunk:
@@ -97,7 +101,7 @@ def _parts(sheet: Sheet) -> list[Part]:
         return parts(sheet, WIDTH)
     # LaTeX would let a piece of a name that it cannot break run into the next column.
     names = (printable(row["model"].text) for row in sheet.rows if "model" in row)
-    pieces = (len(piece) + 1 for name in names for piece in re.split("[ /=_-]", name))
+    pieces = (len(piece) + 1 for name in names for piece in re.split("[ /=:_-]", name))
     folded = one_part(sheet, sheet.columns, WIDTH, max(NARROWEST_NAME, *pieces, 0))
     # One that has to be shrunk anyway keeps each row on one line, so that more of them fit.
     return [folded] if span(folded.widths) <= WIDTH else unfolded_parts(sheet, WIDTH)
@@ -141,5 +145,5 @@ def _text(cell: SheetCell) -> str:
         text = re.sub("^-", "$-$", text)
     elif len(cell.text) > NARROWEST_NAME:
         # It may be folded, so it is set ragged and may break inside a path or an option.
-        text = r"\rightskip0pt plus1fil " + re.sub(r"/|=|\\_", r"\g<0>\\allowbreak{}", text)
+        text = _RAGGED + re.sub(r"[/=:]|\\_", r"\g<0>\\allowbreak{}", text)
     return (rf"\textbf{{{text}}}" if cell.bold else text) + escape(cell.mark)

@@ -239,7 +239,7 @@ def test_a_run_that_was_passed_over_is_listed_with_the_row_of_its_own_code(cli):
             model="m",
             family_fingerprint="m",
             code={"library": code},
-            created=f"2027-01-0{day}T00:00:00+00:00",
+            created=f"2027-01-01T00:00:00.00{day}+00:00",
         )
         for day, code in enumerate("aabb", 1)
     ]
@@ -337,6 +337,17 @@ def test_a_study_is_one_latex_table_that_fits_a_page(cli, study, capsys):
     for number in range(9):
         made(f"more{number}", first(9), model=AWKWARD[number % 7], suite=f"another_{number}")
     assert_one_table_on_one_page(cli.ok("leaderboard", "--by", "suite", "--format", "latex").stdout)
+
+
+@needs_latex
+def test_latex_sets_every_letter_of_a_long_name(cli):
+    names = ["Llama-strategy=cot", "lstm-with-attention", "minus-one-layer-or-two"]
+    for name in names:
+        made(name, first(9))
+    latex = cli.ok("leaderboard", "--by", "suite", "--format", "latex").stdout
+    assert_one_table_on_one_page(latex + r"\showoutput")
+    letters = re.findall(r"\\OT1/cmr/\S+ (\S)$", Path("t.log").read_text(errors="replace"), re.M)
+    assert all(name in "".join(letters) for name in names)
 
 
 def test_at_80_columns_no_name_breaks_and_no_column_is_empty(cli, monkeypatch):
