@@ -1,17 +1,21 @@
 """Made-up models with known true scores, to measure how often the statistics are wrong.
 
-Run this file for the tables in docs/statistics.md, or name some: proportions, means, bleu, ranks.
+Run this file for the tables in docs/statistics.md, or name some of them:
+proportions, means, bleu, overall, ranks.
 """
 
 import sys
 from collections import Counter
 from dataclasses import dataclass
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from tabqa_bench import ALL
 from tabqa_bench.results.metrics import CheckedMetric
+from tabqa_leaderboards.analysis.overall import MeanOfSuites, SuiteColumn
 from tabqa_leaderboards.analysis.statistics import (
     Questions,
     change,
@@ -61,11 +65,18 @@ class World:
 def rates(world, profile, group, trials, seed=0):
     """For a metric that scores each question, on the tasks of one of BioTabQA's groups."""
     rng = np.random.default_rng(seed)
+    suite = _suite(world, profile, group, rng)
+    return _measured(world, suite.truth, suite.model, rng, trials)
+
+
+def _suite(world, profile, group, rng, first_table=0):
+    """Its questions, as a board has them, with a model's true score and a way to draw answers."""
     size, tasks = QUESTIONS_PER_TASK[profile], TASKS[group]
     # As the harness asks them: spread over as many tables as possible.
     asked = (np.resize(rng.permutation(world.tables), size) for _ in range(tasks))
     cells = [np.unique(tables, return_counts=True) for tables in asked]
-    questions = Questions({task: (ids.tolist(), n) for task, (ids, n) in enumerate(cells)})
+    numbered = (((ids + first_table).tolist(), n) for ids, n in cells)
+    questions = Questions(dict(enumerate(numbered)))
     scope = questions.mean_of(range(tasks))
     task_of = np.repeat(np.arange(tasks), [len(ids) for ids, _ in cells])
     hardness = np.linspace(-0.3, 0.3, tasks)
@@ -85,7 +96,37 @@ def rates(world, profile, group, trials, seed=0):
             marks = marks + rng.binomial(parts - marks, near) / 2
         return scope.sample(marks / world.words)
 
-    return _measured(world, truth, model, rng, trials)
+    return SimpleNamespace(questions=questions, scopes={ALL: scope}, truth=truth, model=model)
+
+
+def overall_rates(worlds, profile, trials, seed=0):
+    """For the mean of a suite from each world. The suites have no table in common."""
+    rng = np.random.default_rng(seed)
+    suites = [_suite(w, profile, "cross", rng, 1000 * at) for at, w in enumerate(worlds)]
+    mean = MeanOfSuites([SuiteColumn("", suite, 1 / len(suites)) for suite in suites])
+
+    def truth(gap):
+        return np.mean([s.truth(w.accuracy - gap) for s, w in zip(suites, worlds, strict=True)])
+
+    def model(gap, commons):
+        rows = []
+        for suite, world, common in zip(suites, worlds, commons, strict=True):
+            sample = suite.model(world.accuracy - gap, common)
+            rows.append(SimpleNamespace(seeds=range(world.seeds), sample=lambda _, s=sample: s))
+        return mean.evidence(rows)
+
+    best, gain = truth(0), truth(0) - truth(GAP)
+    outcomes = []
+    for _ in range(trials):
+        commons = [world.table_effects(rng, world.tables) for world in worlds]
+        one, equal, worse = (model(gap, commons) for gap in (0, 0, GAP))
+        own, between = score(one), difference(worse, one)
+        is_false = difference(one, equal).verdict != "undecided"
+        outcomes.append(
+            (own.low <= best <= own.high, between.low <= gain <= between.high, is_false)
+        )
+    names = ("score", "difference", "false")
+    return dict(zip(names, np.mean(outcomes, axis=0).tolist(), strict=True))
 
 
 def bleu_rates(world, trials, seed=0):
@@ -188,6 +229,8 @@ PROPORTIONS = {
     "3 seeds, sd 0.02": World(0.9, seeds=3, seed_spread=0.12),
     "3 seeds, sd 0.05": World(0.9, seeds=3, seed_spread=0.3),
     "5 seeds, sd 0.03": World(0.8, seeds=5, seed_spread=0.1),
+    "3 seeds near 1, sd 0.02": World(0.97, seeds=3, seed_spread=0.3),
+    "3 seeds near 1, sd 0.04": World(0.97, seeds=3, seed_spread=0.5),
 }
 MEANS = {
     "Half marks for near misses": World(0.6, near_miss=0.7),
@@ -201,6 +244,11 @@ BLEUS = {
     "BLEU 0.3, 50 sentences": World(0.6, tables=50),
     "BLEU 0.3, 200 sentences": World(0.6, tables=200),
     "BLEU 0.3, 50 sentences, 3 seeds": World(0.6, tables=50, seeds=3, seed_spread=0.12),
+}
+OVERALLS = {
+    "Three suites": (World(0.9), World(0.6), World(0.2)),
+    "One of them has 10 tables": (World(0.9), World(0.6, tables=10), World(0.2)),
+    "One of them has 3 seeds": (World(0.9), World(0.6, seeds=3, seed_spread=0.12), World(0.2)),
 }
 _FIGURES = ("Score", "Difference", "Change", "Equal, called different")
 
@@ -231,6 +279,11 @@ def main(wanted):
         _print_head("Case", *_FIGURES)
         for name, world in BLEUS.items():
             _print_row(name, *_percentages([bleu_rates(world, TRIALS, seed=1)]))
+    if "overall" in wanted:
+        _print_head("Case", *(name for name in _FIGURES if name != "Change"))
+        for name, worlds in OVERALLS.items():
+            both = [overall_rates(worlds, each, TRIALS, seed=1) for each in QUESTIONS_PER_TASK]
+            _print_row(name, *_percentages(both))
     if "ranks" in wanted:
         _print_head("Models", "0.02 apart", "0.005 apart", "All equal")
         for models in (2, 5, 10):
@@ -239,4 +292,4 @@ def main(wanted):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ("proportions", "means", "bleu", "ranks"))
+    main(sys.argv[1:] or ("proportions", "means", "bleu", "overall", "ranks"))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 import simulation
-from tabqa_leaderboards.analysis.formulas import holm
+from tabqa_leaderboards.analysis.formulas import Variance, holm
 from tabqa_leaderboards.analysis.sheets import change_cell
 from tabqa_leaderboards.analysis.statistics import Questions, change, difference, ranks, score, wins
 
@@ -36,6 +38,23 @@ def assert_covers(measured, trials):
 def test_intervals_cover_and_equal_models_are_seldom_called_different(case, profile):
     world = (simulation.PROPORTIONS | simulation.MEANS)[case]
     assert_covers(simulation.rates(world, profile, "cross", trials=600), 600)
+
+
+def test_the_intervals_of_an_overall_score_cover():
+    worlds = simulation.OVERALLS["One of them has 10 tables"]
+    assert_covers(simulation.overall_rates(worlds, "paper", trials=300), 300)
+
+
+@pytest.mark.parametrize(
+    ("case", "ignored"),
+    [
+        ("Tables differ much", {"by_table": np.zeros(1)}),
+        ("3 seeds, sd 0.05", {"between_seeds": Variance(0.0, 1)}),
+    ],
+)
+def test_the_simulation_finds_an_interval_that_ignores_tables_or_seeds(monkeypatch, case, ignored):
+    monkeypatch.setattr(simulation, "score", lambda sample: score(replace(sample, **ignored)))
+    assert simulation.rates(simulation.PROPORTIONS[case], "paper", "cross", 60)["score"] < 0.75
 
 
 def test_the_intervals_of_bleu_cover():
