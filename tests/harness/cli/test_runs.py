@@ -8,9 +8,10 @@ import pytest
 from click.testing import CliRunner
 
 import tabqa_bench
-from conftest import ROOT
+from conftest import ROOT, write_model
 from tabqa_bench import read_run
 from tabqa_bench.cli import main
+from tabqa_bench.results.run_folder import amend_run
 from tabqa_leaderboards.analysis import naming
 
 
@@ -178,3 +179,16 @@ def test_a_run_of_an_earlier_release_can_be_renamed(cli, stored):
     renamed = read_run("old/run")
     assert (renamed.info.name, renamed.info.format) == ("Old", earlier.info.format)
     assert list(renamed.predictions()) == list(earlier.predictions())
+
+
+def test_a_superseded_run_is_deleted_with_the_row_of_its_own_code(cli):
+    shutil.rmtree("results")
+    write_model("def predict(self, queries):\n    import words\n    return [words.said()] * 2")
+    for code, weights in [("old", "a"), ("new", "b"), ("new", "c")]:
+        Path("words.py").write_text(f"def said():\n    return '{code} ' + open('weights').read()")
+        Path("weights").write_text(weights)
+        cli.ok("run", "--plugin", "mine.py", "--model", "mine", "--task", 3, "--limit", 2)
+    oldest = amend_run(cli.runs()[0], created="2020-01-01T00:00:00.000+00:00").path.name
+    (row,) = (row for row, folders in listing(cli).items() if oldest in folders)
+    cli.ok("runs", "delete", row, "--yes")
+    assert [next(run.predictions())["prediction"] for run in cli.runs()] == ["new b", "new c"]
