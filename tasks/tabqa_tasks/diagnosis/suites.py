@@ -10,7 +10,7 @@ from tabqa_tasks.diagnosis.templates import TEMPLATES
 
 
 class BioTabQA(BundledSuite):
-    """The paper's 22 templates, on tables of 4 to 7 rare diseases."""
+    """The paper's 22 templates, on tables of 4 to 6 rare diseases."""
 
     name = "biotabqa"
     revision = "2"
