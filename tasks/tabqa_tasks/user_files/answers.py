@@ -6,7 +6,7 @@ from typing import Any
 
 from tabqa_bench import ITEM_SEPARATOR, Table, UsageError, as_number, normalize, unknown_name
 from tabqa_tasks.user_files.grids import Options
-from tabqa_tasks.user_files.json_tables import text_of, texts_of
+from tabqa_tasks.user_files.json_tables import as_list, text_of, texts_of
 from tabqa_tasks.wording import named
 
 Texts = tuple[str, ...]
@@ -18,7 +18,7 @@ def answers_of(line: dict[str, Any], table: Table, options: Options) -> tuple[Te
     if type(answer := line.get("answer")) is str and _OTHER_KEYS.isdisjoint(line):
         return (text_of(answer),) if answer.strip() else (), False  # the usual line, quickly
     given = [line.get("answer"), line.get("answers")]
-    values = [v for each in given for v in (each if type(each) is list else [each]) if texts_of(v)]
+    values = [value for each in given for value in as_list(each) if texts_of(value)]
     is_list, needed = line.get("kind") == "list", line.get("answers_needed")
     if needed not in (None, "any", "all"):
         raise unknown_name("answers_needed", needed, ("any", "all"))
@@ -32,12 +32,17 @@ def answers_of(line: dict[str, Any], table: Table, options: Options) -> tuple[Te
         return (ITEM_SEPARATOR.join(texts_of(line.get("answers") or values)),), True
     spellings = [_spellings(value, table) for value in values]
     if not needed and len(values) > 1:
-        cells = _cells(table)
-        found = [[cells[key] for key in map(normalize, each) if key in cells] for each in spellings]
-        if len(distinct := {each[0]: None for each in found if each}) > 1:
-            advice = "Give --answers any if one is enough, or --answers all if all are needed."
-            raise UsageError(f"the answers {named(distinct)} are different cells. {advice}")
+        _refuse_different_cells(spellings, table)
     return tuple(dict.fromkeys(text for each in spellings for text in each)), is_list
+
+
+def _refuse_different_cells(spellings: list[list[str]], table: Table) -> None:
+    cells = _cells(table)
+    found = [[cells[key] for key in map(normalize, each) if key in cells] for each in spellings]
+    distinct = dict.fromkeys(matches[0] for matches in found if matches)
+    if len(distinct) > 1:
+        advice = "Give --answers any if one is enough, or --answers all if all are needed."
+        raise UsageError(f"the answers {named(distinct)} are different cells. {advice}")
 
 
 def _spellings(value: Any, table: Table) -> list[str]:

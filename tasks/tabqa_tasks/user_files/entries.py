@@ -1,92 +1,128 @@
 """Gathering each diagnosis's findings from the rows of a grid, whatever their shape."""
 
+from dataclasses import dataclass, field
+
 from tabqa_bench import Cell, Diagnosis, UsageError, normalize
 from tabqa_tasks.user_files.cells import clean, mark, stated
 from tabqa_tasks.user_files.grids import Options
 from tabqa_tasks.user_files.headings import FINDING_ROLES, role_of
-from tabqa_tasks.user_files.layout import ROLES, Layout
+from tabqa_tasks.user_files.layout import Layout
 from tabqa_tasks.user_files.lists import CODE, SETTLE_COMMAS, ListReader
 from tabqa_tasks.wording import quoted
 
 _NO_NAME = frozenset({"#n/a", "n/a", "na", "<na>", "nan", "null", "-", "–", "—", "?", "total"})
 
 
+@dataclass
+class _Findings:
+    symptoms: set[str] = field(default_factory=set)
+    signs: set[str] = field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return bool(self.symptoms or self.signs)
+
+    def of_role(self, role: str) -> set[str]:
+        return self.signs if role == "signs" else self.symptoms
+
+
+@dataclass
+class _FilledDown:
+    """A column in which a blank cell stands for the one above it."""
+
+    role: str
+    position: int
+    current: str = ""
+    first_blank: int | None = None
+    may_be_omitted: bool = False
+    """Whether other rows are whole, so that a blank may be an omission."""
+
+    def read(self, number: int, row: list[Cell]) -> None:
+        text = clean(row[self.position])
+        if text:
+            self.may_be_omitted |= text == self.current
+            self.current = text
+        elif self.current:
+            self.first_blank = self.first_blank or number
+        else:
+            raise UsageError(f"there is no {self.role} on this row or above it.")
+
+
 class Entries:
-    """The diagnoses of one grid."""
+    """The diagnoses of one grid. `tables` has them by the label of their table, if any."""
 
     def __init__(self, layout: Layout, options: Options) -> None:
-        self.layout, self._lists = layout, ListReader(options)
-        self._found: dict[tuple[str, str], tuple[str, set[str], set[str]]] = {}  # by table and name
+        self.layout = layout
+        self._lists = ListReader(options)
         self._listing = [at for at in layout.at(*FINDING_ROLES) if at not in layout.marks]
-        self._at = {role: layout.at(role) for role in ROLES}
-        self._above = {"table": "", "diagnosis": ""}
-        self._first_blank: dict[str, int] = {}
-        self._is_always_given: set[str] = set()  # the columns where a blank may be an omission
+        self._presence = layout.at("present", "absent")
+        self._kind = next(iter(layout.at("kind")), None)
+        self._names = _FilledDown("diagnosis", layout.at("diagnosis")[0])
+        self._labels = next((_FilledDown("table", at) for at in layout.at("table")), None)
+        self._found: dict[tuple[str, str], tuple[str, _Findings]] = {}  # by table and name
+        # Whether one diagnosis's findings are spread over several columns or rows.
         self._is_spread = any(layout.headings[at][-1:].isdigit() for at in self._listing)
-        source, first_comma = layout.grid.source, 0
+        self._first_comma: int | None = None
         for number, row in layout.rows:
             try:
                 self._add(number, row)
             except UsageError as error:
-                raise source.error(number, error) from error
-            if "commas" in self._lists.first_cut_at:
-                first_comma = first_comma or number
-        for role in self._is_always_given.intersection(self._first_blank):
-            cause = f"the {role} is blank. Other rows are whole, so it may not mean 'as above'."
-            raise source.error(self._first_blank[role], f"{cause} Fill it in.")
-        if first_comma and self._is_spread:
-            cell = quoted(self._lists.first_cut_at["commas"])
-            cause = f"{cell} may be one finding, because others have a row or a column each."
-            raise source.error(first_comma, f"{cause} {SETTLE_COMMAS}")
+                raise layout.grid.source.error(number, error) from error
+        self._refuse_omissions()
+        self._refuse_commas_in_spread_findings()
         self.tables: dict[str, list[Diagnosis]] = {label: [] for label, _ in self._found}
-        for (label, _), (name, *lists) in sorted(self._found.items()):
-            self.tables[label].append(Diagnosis(name, *(tuple(sorted(each)) for each in lists)))
+        for label, key in sorted(self._found):
+            name, found = self._found[label, key]
+            symptoms, signs = tuple(sorted(found.symptoms)), tuple(sorted(found.signs))
+            self.tables[label].append(Diagnosis(name, symptoms, signs))
 
     def _add(self, number: int, row: list[Cell]) -> None:
-        own_name = clean(row[self._at["diagnosis"][0]])
+        own_name = clean(row[self._names.position])
         if own_name.lower() in _NO_NAME or CODE.search(own_name):
             raise UsageError(f"{quoted(own_name)} is not a diagnosis. Fill it in, or remove it.")
         if role_of(own_name) == "diagnosis":
             raise UsageError("a second header has other columns. Keep one, with a 'table' column.")
         is_band = number in self.layout.grid.bands  # a diagnosis, if the rows under it name none
-        symptoms, signs = (set(), set()) if is_band else self._findings(row)
-        if not (own_name or symptoms or signs):
+        new = _Findings() if is_band else self._findings(row)
+        if not (own_name or new):
             return
-        if max(len(symptoms), len(signs)) > 1 or self.layout.marks:
-            self._is_always_given.add("diagnosis")
-        label = self._above["table"] if is_band else self._filled_in("table", number, row)
-        name = self._filled_in("diagnosis", number, row)
-        old = self._found.setdefault((label, normalize(name)), (name, set(), set()))[1:]
-        self._is_spread |= any(old) and not (symptoms <= old[0] and signs <= old[1])
-        old[0].update(symptoms)
-        old[1].update(signs)
+        if self._first_comma is None and "commas" in self._lists.first_cut_at:
+            self._first_comma = number
+        if self.layout.marks or len(new.symptoms) > 1 or len(new.signs) > 1:
+            self._names.may_be_omitted = True
+        if self._labels and not is_band:
+            previous = self._labels.current
+            self._labels.read(number, row)
+            if self._labels.current != previous:
+                self._names.current = ""  # a new table starts afresh
+        self._names.read(number, row)
+        self._merge(self._labels.current if self._labels else "", self._names.current, new)
 
-    def _filled_in(self, role: str, number: int, row: list[Cell]) -> str:
-        """A blank cell stands for the one above it."""
-        for at in self._at[role]:
-            if not (text := clean(row[at]) or self._above[role]):
-                raise UsageError(f"there is no {role} on this row or above it.")
-            if not clean(row[at]):
-                self._first_blank.setdefault(role, number)
-            elif text == self._above[role]:
-                self._is_always_given.add(role)
-            else:
-                self._above |= {"diagnosis": "", role: text}  # a new table starts afresh
-        return self._above[role]
+    def _merge(self, label: str, name: str, new: _Findings) -> None:
+        _, known = self._found.setdefault((label, normalize(name)), (name, _Findings()))
+        if known and not (new.symptoms <= known.symptoms and new.signs <= known.signs):
+            self._is_spread = True
+        known.symptoms |= new.symptoms
+        known.signs |= new.signs
 
-    def _findings(self, row: list[Cell]) -> tuple[set[str], set[str]]:
-        found: dict[str, set[str]] = {role: set() for role in FINDING_ROLES}
-        roles, kind = self.layout.roles, None
-        if all(self._is_present(row, at) for at in self._at["present"] + self._at["absent"]):
-            for at, finding in self.layout.marks.items():
-                if self._is_present(row, at):
-                    found[roles[at]].add(finding)
-            for at in (at for at in self._listing if self._lists.items(row[at])):
-                for kind_at in self._at["kind"]:
-                    if (kind := role_of(row[kind_at])) not in ("symptoms", "signs"):
-                        raise self._unexpected(row, kind_at, "symptom or sign")
-                found[kind or roles[at]].update(self._lists.items(row[at]))
-        return found["symptoms"] | found["findings"], found["signs"]
+    def _findings(self, row: list[Cell]) -> _Findings:
+        found = _Findings()
+        if not all(self._is_present(row, at) for at in self._presence):
+            return found
+        for at, finding in self.layout.marks.items():
+            if self._is_present(row, at):
+                found.of_role(self.layout.roles[at]).add(finding)
+        for at in self._listing:
+            if items := self._lists.items(row[at]):
+                found.of_role(self._stated_kind(row) or self.layout.roles[at]).update(items)
+        return found
+
+    def _stated_kind(self, row: list[Cell]) -> str | None:
+        if self._kind is None:
+            return None
+        role = role_of(row[self._kind])
+        if role not in ("symptoms", "signs"):
+            raise self._unexpected(row, self._kind, "symptom or sign")
+        return role
 
     def _is_present(self, row: list[Cell], at: int) -> bool:
         if (is_present := stated(row[at])) is not None:
@@ -99,3 +135,18 @@ class Entries:
         heading, cell = self.layout.names([at]), quoted(clean(row[at]))
         advice = f"Change it, or leave the column out with --column ignore={heading}."
         return UsageError(f"expected {expected} under {heading}, not {cell}. {advice}")
+
+    def _refuse_omissions(self) -> None:
+        for column in filter(None, (self._labels, self._names)):
+            if column.first_blank and column.may_be_omitted:
+                raise self.layout.grid.source.error(
+                    column.first_blank,
+                    f"the {column.role} is blank. Other rows are whole, "
+                    "so it may not mean 'as above'. Fill it in.",
+                )
+
+    def _refuse_commas_in_spread_findings(self) -> None:
+        if self._first_comma and self._is_spread:
+            cell = quoted(self._lists.first_cut_at["commas"])
+            cause = f"{cell} may be one finding, because others have a row or a column each."
+            raise self.layout.grid.source.error(self._first_comma, f"{cause} {SETTLE_COMMAS}")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tabqa_bench import unknown_name
-from tabqa_tasks.user_files.json_tables import value_in
+from tabqa_tasks.user_files.json_tables import as_list, value_in
 
 TABLE_ROLES = ("diagnosis", "symptoms", "signs")  # these name the tables' columns, and no fields
 _SEVERAL = ("caption", "passages", "metadata", "ignore")  # these may have several fields
@@ -47,7 +47,7 @@ class Fields:
             if role == "metadata":
                 line.setdefault(role, {}).update(value if type(value) is dict else {name: value})
             elif role in _SEVERAL:
-                line.setdefault(role, []).extend(value if type(value) is list else [value])
+                line.setdefault(role, []).extend(as_list(value))
             else:
                 line[role] = value
         return line

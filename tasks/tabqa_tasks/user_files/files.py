@@ -1,39 +1,29 @@
 """Opening a file: as grids of cells, as records with named fields, or as one table."""
 
-import csv
-import io
 import json
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from tabqa_bench import Table, UsageError, cell_text, read_jsonl
-from tabqa_tasks.user_files.grids import MOST_BYTES, TOP_ROWS, Grid, Options, Source
+from tabqa_tasks.user_files.grids import MOST_BYTES, Grid, Options, Source
 from tabqa_tasks.user_files.json_tables import grid_of_records, text_of, value_in
+from tabqa_tasks.user_files.text_files import delimited_grid, encoding_of
 
 Records = Iterator[tuple[int, dict[str, Any]]]
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
-# The rarer a mark is in text, the earlier it comes, and the first wins a tie.
-_DELIMITERS = {"\t": "TSV", ";": "CSV with semicolons", "|": "CSV with bars", ",": "CSV"}
+_SAMPLE_BYTES = 1_000_000  # of JSONL, which may be of any size, to find its encoding from
 
 
 class UserFile:
     """A file of any format. A pipe, which can be read only once, is taken to be `usual`."""
 
     def __init__(self, path: Path, options: Options, usual: str = "CSV") -> None:
-        self._path, self._options = path, options
-        self._head = self._read(1000) if path.is_file() else b""
-        start = self._head.decode(json.detect_encoding(self._head), "ignore").lstrip()
-        self._format = "CSV" if self._head else usual
-        if self._head.startswith(b"PAR1"):
-            self._format = "Parquet"
-        elif self._head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            self._format = "workbook"
-        elif "json" in path.suffix.lower() or re.match(r'\[?\s*\{\s*"', start):
-            self._format = "JSON" if re.match(r"\[|\{ *[\r\n]", start) else "JSONL"
+        self._path = path
+        self._options = options
+        start = self._read(1000) if path.is_file() else b""
+        self._format = _format_of(path, start) if start else usual
 
     def grids(self, as_shown: bool = False) -> list[Grid]:
         """One for each visible sheet. `as_shown` applies a workbook's number formats."""
@@ -41,7 +31,10 @@ class UserFile:
             from tabqa_tasks.user_files.workbooks import workbook_grids
 
             return workbook_grids(self._path, self._read(), as_shown)
-        grid = self._delimited() if self._format == "CSV" else grid_of_records(*self.records())
+        if self._format == "CSV":
+            grid = delimited_grid(self._path, *self._text())
+        else:
+            grid = grid_of_records(*self.records())
         return [grid] if grid.rows else []
 
     def records(self, unparsed: str = "") -> tuple[Source, Records]:
@@ -52,7 +45,7 @@ class UserFile:
         if self._format == "JSON":
             return Source(name, "JSON", "item"), self._json()
         if self._format == "JSONL":
-            encoding = self._chosen_encoding() or json.detect_encoding(self._head)
+            encoding = self._jsonl_encoding()
             return Source(name, "JSONL"), read_jsonl(name, encoding, unparsed=unparsed)
         source, table, numbers = self.table()
         if twice := [each for each in table.columns if each and table.columns.count(each) > 1]:
@@ -66,21 +59,7 @@ class UserFile:
         grids = [grid for grid in grids if grid.width > 1] or grids  # one column holds notes
         if len(grids) != 1:
             raise UsageError(f"{self._path} must have one sheet with a table, not {len(grids)}.")
-        grid, numbers = grids[0], [number for number, _ in grids[0].rows]
-        rows = [[text_of(cell_text(cell).strip()) for cell in row] for _, row in grid.rows]
-        widths = [max(at for at, cell in enumerate(row, 1) if cell) for row in rows]
-        top = next((at for at, row in enumerate(rows) if len(set(row[: widths[at]])) > 1), 0)
-        # "City" right above "Rome, Italy" is no title, but the heading of one column.
-        is_set_off = top and (numbers[top] > numbers[top - 1] + 1 or rows[0][0].startswith("#"))
-        if not (is_set_off or grid.source.sheet):
-            top = 0
-        if len(rows) < top + 2:
-            raise UsageError(f"{grid.source.name} needs a header and at least one row.")
-        for number, row, width in zip(numbers, rows, widths, strict=True):
-            if number > numbers[top] and width > widths[top]:
-                raise grid.unheaded(number, row[width - 1])
-        header, *body = (tuple(row[: widths[top]]) for row in rows[top:])
-        return grid.source, Table(header, tuple(body)), numbers[top + 1 :]
+        return grids[0].source, *_table_in(grids[0])
 
     def _read(self, size: int = MOST_BYTES + 1) -> bytes:
         try:
@@ -92,48 +71,30 @@ class UserFile:
             raise UsageError(f"{self._path} is over the limit of {MOST_BYTES // 10**6} MB.")
         return data
 
-    def _chosen_encoding(self) -> str | None:
+    def _chosen_encoding(self) -> str:
         encoding = self._options.use("encoding")
         try:
-            is_utf_8 = encoding and "é".encode(encoding, "ignore") == "é".encode()
+            "".encode(encoding or "utf-8")
         except (LookupError, ValueError) as error:
             raise UsageError(f"Unknown encoding {encoding!r}. Try cp1252 or mac-roman.") from error
-        return "utf-8-sig" if is_utf_8 else encoding
+        return encoding
+
+    def _jsonl_encoding(self) -> str:
+        chosen = self._chosen_encoding()
+        if not self._path.is_file():
+            return chosen or "utf-8-sig"
+        sample = self._read(MOST_BYTES if chosen else _SAMPLE_BYTES)
+        return encoding_of(self._path, sample, chosen)
 
     def _text(self) -> tuple[str, str]:
         """With the name of its encoding."""
-        import chardet
-
-        data, encoding = self._read(), self._chosen_encoding()
-        if not encoding:
-            found = chardet.detect(data, max_bytes=MOST_BYTES, include_encodings=_ENCODINGS)
-            encoding = found["encoding"] or "utf-8"
+        data = self._read()
+        encoding = encoding_of(self._path, data, self._chosen_encoding())
         name = encoding.upper().removesuffix("-SIG")
         try:
             return data.decode(encoding), name
         except UnicodeError as error:
             raise UsageError(f"{self._path} is not {name} text. Give its --encoding.") from error
-
-    def _delimited(self) -> Grid:
-        """Its delimiter is the one that leaves the fewest of the first rows undivided."""
-        text, encoding = self._text()
-        lines = io.StringIO(re.sub(r'\A"?sep=.?"?(?=[\r\n])', "", text), newline=None)
-
-        def reader(delimiter: str, strict: bool = False) -> Any:
-            lines.seek(0)
-            return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-        rows, number = [], 1
-        try:
-            best = min(_DELIMITERS, key=lambda d: [*map(len, islice(reader(d), TOP_ROWS))].count(1))
-            # Without `strict`, a quote that is never closed swallows the rows after it.
-            for row in (whole := reader(best, strict=True)):
-                rows.append((number, row))
-                number = whole.line_num + 1
-        except csv.Error as error:
-            cause = f"a cell starts with a quote and is never closed, or is too long ({error})."
-            raise Source(str(self._path), "CSV").error(number, cause) from error
-        return Grid(Source(str(self._path), f"{_DELIMITERS[best]}, {encoding}"), rows)
 
     def _json(self) -> Records:
         try:
@@ -157,3 +118,44 @@ class UserFile:
                 yield from enumerate(rows, 1)
         except (pyarrow.ArrowException, OSError, KeyError) as error:
             raise UsageError(f"{self._path} is damaged, or is not a Parquet file.") from error
+
+
+def _format_of(path: Path, start: bytes) -> str:
+    """By its first bytes, since a file named .json often holds JSONL."""
+    if start.startswith(b"PAR1"):
+        return "Parquet"
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return "workbook"
+    text = start.decode(json.detect_encoding(start), "ignore").lstrip()
+    if "json" in path.suffix.lower() or re.match(r'\[?\s*\{\s*"', text):
+        return "JSON" if re.match(r"\[|\{ *[\r\n]", text) else "JSONL"
+    return "CSV"
+
+
+def _table_in(grid: Grid) -> tuple[Table, list[int]]:
+    """With the numbers of its rows."""
+    rows = [(n, [text_of(cell_text(cell).strip()) for cell in row]) for n, row in grid.rows]
+    (_, header), *body = rows[_count_titles(grid, rows) :]
+    if not body:
+        raise UsageError(f"{grid.source.name} needs a header and at least one row.")
+    width = _filled_width(header)
+    for number, row in body:
+        if _filled_width(row) > width:
+            raise grid.unheaded(number, row[_filled_width(row) - 1])
+    table = Table(tuple(header[:width]), tuple(tuple(row[:width]) for _, row in body))
+    return table, [number for number, _ in body]
+
+
+def _count_titles(grid: Grid, rows: list[tuple[int, list[str]]]) -> int:
+    """A title is a row above the header with one cell, merged or not."""
+    for at, (number, row) in enumerate(rows):
+        if _filled_width(row) > 1 and number not in grid.bands:
+            # In CSV, "City" right above "Rome, Italy" is no title, but the heading of one column.
+            follows_blank_line = number > rows[at - 1][0] + 1
+            follows_comment = rows[0][1][0].startswith("#")
+            return at if grid.source.sheet or follows_blank_line or follows_comment else 0
+    return 0
+
+
+def _filled_width(row: list[str]) -> int:
+    return max(at for at, cell in enumerate(row, 1) if cell)

@@ -7,6 +7,7 @@ from tabqa_bench import Cell
 from tabqa_tasks.user_files.cells import clean, folded
 
 FINDING_ROLES = ("symptoms", "signs", "findings")
+VAGUE_DIAGNOSIS_HEADINGS = ("name", "label")  # used only if no heading is clearer
 _SYNONYMS = {
     "diagnosis": "diagnosis diagnoses disease diseases condition conditions prognosis illness "
     "illnesses disorder disorders dx ddx",
@@ -30,6 +31,9 @@ _ABOUT_FINDINGS = frozenset(
     {"id", "ids", "code", "codes", "cui", "count", "number", "total", "score", "url", "type"}
     | {"severity", "duration", "frequency", "onset", "weight", "category", "absent", "excluded"}
 )
+_COUNTER = re.compile(r"#?|row|unnamed.*|(.* )?(id|no\.?)|(row |symptom )?(index|count|total)")
+_TAG_FIRST = re.compile(r"(?P<kind>sign|symptom)(?:s? ?:| -| (?!of |\d+$))(?P<name>.+)")
+_TAG_LAST = re.compile(r"(?P<name>.+)[(\[](?P<kind>sign|symptom)[)\]]")
 
 
 def words_of(heading: Cell) -> list[str]:
@@ -62,9 +66,24 @@ def may_list(heading: Cell) -> bool:
     return mentions and words.isdisjoint(_ABOUT_FINDINGS)
 
 
+def is_counter(heading: Cell) -> bool:
+    """Whether 0 and 1 under this heading are an id or a count, and not marks."""
+    return bool(_COUNTER.fullmatch(folded(heading)))
+
+
+def untagged(heading: Cell) -> tuple[str, str | None]:
+    """The finding that heads a matrix's column, and its role if it says: "Sign: rales"."""
+    text = folded(heading)
+    if tagged := _TAG_FIRST.fullmatch(text) or _TAG_LAST.fullmatch(text):
+        return tagged["name"].strip(), f"{tagged['kind']}s"
+    return text, None
+
+
 def columns_called(name: str, headings: Sequence[Cell]) -> list[int]:
     """The columns with this heading, or else with it and a number."""
     words = words_of(name)
     exact = [at for at, heading in enumerate(headings) if words and folded(heading) == folded(name)]
+    if exact or not words:
+        return exact
     stems = enumerate(map(words_of, headings))
-    return exact or [at for at, own in stems if words and own[:-1] == words and own[-1].isdigit()]
+    return [at for at, own in stems if own[:-1] == words and own[-1].isdigit()]

@@ -39,6 +39,10 @@ def table_of(form: Any) -> Table:
         header, *rows = rows
     if not (header and isinstance(header, list) and _all(list, rows)):
         raise UsageError(f"a table must be {FORMS}.")
+    if isinstance(form, dict) and _all(str, form.get("index")) and len(form["index"]) == len(rows):
+        # pandas keeps the names of the rows apart from their cells.
+        header = ["", *header]
+        rows = [[name, *row] for name, row in zip(form["index"], rows, strict=True)]
     cells = tuple(tuple(map(cell_of, row)) for row in rows)
     return Table(tuple(heading_path(cell_of(each)) for each in header), cells, text_of(caption))
 
@@ -51,10 +55,11 @@ def grid_of_records(source: Source, records: Iterable[tuple[int, dict[str, Any]]
             rows += [(number, row) for row in _rows_in(record, f"{source.unit} {number}")]
         except UsageError as error:
             raise source.error(number, error) from error
-    header = {key: key for _, row in rows for key in row}
+    header = dict.fromkeys(key for _, row in rows for key in row)
     if len(rows) * len(header) > MOST_CELLS:
         raise UsageError(f"{source.name} is over the limit of {MOST_CELLS:,} cells.")
-    return Grid(source, ((n, [row.get(k, "") for k in header]) for n, row in [(1, header), *rows]))
+    cells = ((number, [row.get(key, "") for key in header]) for number, row in rows)
+    return Grid(source, [(1, list(header)), *cells])
 
 
 def text_of(value: Any) -> str:
@@ -75,7 +80,11 @@ def cell_of(value: Any) -> Cell:
 
 def texts_of(value: Any) -> tuple[str, ...]:
     """A value, or a list of them, without the blank ones."""
-    return tuple(t for t in map(text_of, value if type(value) is list else [value]) if t.strip())
+    return tuple(text for text in map(text_of, as_list(value)) if text.strip())
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if type(value) is list else [value]
 
 
 def value_in(cell: Any) -> Any:

@@ -1,80 +1,50 @@
 """A user's own questions, and the tables that they are about."""
 
-import json
-import pickle
-import re
 import sys
-from collections import Counter, UserList, defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, get_args
 
 import tabqa_bench
-from tabqa_bench import Corpus, Query, Question, QuestionList, Sources, Table, UsageError
+from tabqa_bench import Corpus, Query, Question, QuestionList, Sources, UsageError
 from tabqa_tasks.arrangement import changes_that_keep
 from tabqa_tasks.user_files.answers import answers_of
-from tabqa_tasks.user_files.entries import Entries
-from tabqa_tasks.user_files.fields import TABLE_ROLES, Fields
+from tabqa_tasks.user_files.fields import Fields
 from tabqa_tasks.user_files.files import UserFile
-from tabqa_tasks.user_files.grids import Grid, Options, Source
-from tabqa_tasks.user_files.json_tables import FORMS, table_of, text_of, texts_of, value_in
-from tabqa_tasks.user_files.layout import Layout
+from tabqa_tasks.user_files.grids import Options
+from tabqa_tasks.user_files.json_tables import text_of, texts_of
+from tabqa_tasks.user_files.qa_tables import QuestionTables
 from tabqa_tasks.wording import counted, named, quoted
 
 PROMPT = "Answer the question from the table."
 _KINDS, _FORMATS = get_args(tabqa_bench.AnswerKind), get_args(tabqa_bench.TableFormat)
 _DETAILS = frozenset({"kind", "labels", "passages", "metadata"})
 _NO_DETAILS: dict[str, Any] = {}
-_TABLE_FILE = re.compile(r"[^\0\n]*\.(?:[ct]sv|xlsx?|ods|jsonl?|parquet)", re.IGNORECASE)
-_IN_PLACE = Source("its table", "", "row")
 
 
-class _Tables:
-    """Reads each table once, in whatever form. No answer has any say in how it is read."""
-
-    def __init__(self, folder: Path, options: Options) -> None:
-        self.by_id: dict[str, Table] = {}
-        self._folder, self._options = folder, options
-        self._by_form: dict[str | bytes, tuple[Table, str]] = {}
-        self._id_of_digest: dict[str, str] = {}
-        self._chosen = {r: name for r, name in options.sources.columns.items() if r in TABLE_ROLES}
-
-    def tested(self, line: dict[str, Any]) -> tuple[str, Table]:
-        """The id of a line's table, and the table."""
-        table, path = self.read(line)
-        if (table_id := self._id_of_digest.get(table.digest)) is None:
-            label = line.get("table_id")
-            table_id = str(label) if isinstance(label, str | int) else path
-            if not table_id or table_id in self.by_id:
-                table_id = f"qa:{table.digest[:12]}"
-            self._id_of_digest[table.digest], self.by_id[table_id] = table_id, table
-        return table_id, table
-
-    def read(self, line: dict[str, Any]) -> tuple[Table, str]:
-        """A line's table, and its path if it is in a file."""
-        form, caption = line["table"], line.get("caption")
-        key = form if type(form) is bytes and not caption else pickle.dumps((form, caption))
-        if (known := self._by_form.get(key)) is not None:
-            return known
-        form = value_in(json.loads(form) if isinstance(form, bytes) else form)
-        path = form.strip().replace("\\", "/") if isinstance(form, str) else ""
-        # A question file may come from anyone, and what it names is sent to the model.
-        if path and not _TABLE_FILE.fullmatch(path):
-            raise UsageError(f"the table {quoted(path)} is not {FORMS}.")
-        table = UserFile(self._folder / path, self._options).table()[1] if path else table_of(form)
-        caption = tabqa_bench.heading_path(texts_of(caption)) or table.caption
-        if self._chosen:  # as `--tables` would read it
-            grid = Grid(_IN_PLACE, enumerate(map(list, (table.columns, *table.rows)), 1))
-            by_label = Entries(Layout(grid, self._chosen), self._options).tables
-            table = Table.of_diagnoses(row for rows in by_label.values() for row in rows)
-        return self._by_form.setdefault(key, (Table(table.columns, table.rows, caption), path))
-
-
-class _Questions(UserList[Any]):
+class _Questions(Sequence[Any]):
     """One task's questions, each made when it is needed: a million would double the memory."""
 
+    FIELDS = 6
+
+    def __init__(self) -> None:
+        self._fields: list[Any] = []  # end to end, which takes half the room of a tuple each
+
+    def add(
+        self, table_id: str, text: str, answers: Any, id: str, instruction: Any, details: Any
+    ) -> None:
+        self._fields += (table_id, text, answers, id, instruction, details)
+
+    def __len__(self) -> int:
+        return len(self._fields) // self.FIELDS
+
     def __getitem__(self, at: Any) -> Any:
-        table_id, text, answers, id, instruction, details = self.data[at]
+        start = range(len(self))[at] * self.FIELDS
+        table_id, text, answers, id, instruction, details = self._fields[
+            start : start + self.FIELDS
+        ]
         return table_id, Question(text, answers, id=id, instruction=instruction, **details)
 
 
@@ -84,7 +54,7 @@ class QuestionFile:
     def __init__(self, path: Path, sources: Sources) -> None:
         self._name, self._options = tabqa_bench.printable(path.name), Options(sources)
         self._fields = Fields(sources.columns)
-        self._tables = _Tables(path.parent, self._options)
+        self._tables = QuestionTables(path.parent, self._options)
         self._tasks: dict[str, _Questions] = defaultdict(_Questions)
         self._perturbed: dict[str, dict[str, Query]] = {}
         self._ids: set[str] = set()
@@ -108,8 +78,11 @@ class QuestionFile:
         # One prompt for the whole file, so that it does not say which answers are lists.
         has_lists = any(details.get("kind") == "list" for details in self._details.values())
         prompt = f"{PROMPT} Separate several answers with |." if has_lists else PROMPT
-        tasks, tables, keeps = self._tasks, self._tables.by_id, changes_that_keep
-        written = {name: QuestionList(tasks[name], prompt, keeps_answers=keeps) for name in tasks}
+        tasks, tables = self._tasks, self._tables.by_id
+        written = {
+            name: QuestionList(questions, prompt, keeps_answers=changes_that_keep)
+            for name, questions in tasks.items()
+        }
         note = f"{self._name}: {counted(len(self._ids), 'question')} in "
         note += f"{counted(len(tasks), 'task')}, about {counted(len(tables), 'table')}"
         if self._repeats:
@@ -144,16 +117,19 @@ class QuestionFile:
         if is_list or not _DETAILS.isdisjoint(line):
             answers, details = self._with_details(line, answers, is_list)
         task = (text_of(line["task"]).strip() if "task" in line else "") or "qa"
-        if not id:
-            content = "\0".join((task, table.digest, text, instruction or "", *answers))
-            id = blake2b(content.encode(errors="surrogatepass"), digest_size=7).hexdigest()
-            if id in self._ids:
-                self._repeats[id] += 1
-                id += f"-{self._repeats[id] + 1}"
+        id = id or self._id_from(task, table.digest, text, instruction or "", *answers)
         if id in self._ids:
             raise UsageError(f"an earlier question has the id {quoted(id)} too.")
         self._ids.add(id)
-        self._tasks[task].data.append((table_id, text, answers, id, instruction, details))
+        self._tasks[task].add(table_id, text, answers, id, instruction, details)
+
+    def _id_from(self, *content: str) -> str:
+        """A hash, with a number after it if the question is a repeat."""
+        id = blake2b("\0".join(content).encode(errors="surrogatepass"), digest_size=7).hexdigest()
+        if id not in self._ids:
+            return id
+        self._repeats[id] += 1
+        return f"{id}-{self._repeats[id] + 1}"
 
     def _with_details(self, line: dict[str, Any], answers: Any, is_list: bool) -> tuple[Any, Any]:
         """The answers as a `Question` holds them, and its optional fields."""

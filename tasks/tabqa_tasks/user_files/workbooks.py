@@ -1,11 +1,9 @@
 """Workbooks: XLSX, XLS and ODS."""
 
 import io
-import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from decimal import ROUND_HALF_UP, Decimal
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +12,7 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVis
 
 from tabqa_bench import UsageError
 from tabqa_tasks.user_files.grids import MOST_BYTES, Grid, Source
-
-# In a number format: padding, the brackets and locale of a currency, a colour.
-_NOT_SHOWN = re.compile(r"[_*].|\[\$|-\w+\]|\[[A-Za-z]+\]")
-_TEXT = r'((?:"[^"]*"|[^"0#?/,.[])*)'
-_NUMBER_FORMAT = re.compile(rf"{_TEXT}([#,]*)(0+)(?:\.(0+))?{_TEXT}")
+from tabqa_tasks.user_files.number_formats import general, shown
 
 
 def workbook_grids(path: Path, data: bytes, as_shown: bool) -> list[Grid]:
@@ -50,14 +44,20 @@ def _grids(path: Path, data: bytes, as_shown: bool) -> Iterator[Grid]:
         rows: list[Any] = sheet.to_python(False, preserve_errors=True, empty_as_none=True)
         if styled:
             _apply_styles(source, rows, styled[tab.name], as_shown)
-        bands = set()
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges if format != "ODS" else ():
-            for number, row in enumerate(rows[top : bottom + 1], top + 1):
-                row[left : right + 1] = [rows[top][left] for _ in row[left : right + 1]]
-                if right > left and len(set(map(_text, row)) - {""}) == 1:
-                    bands.add(number)
+        bands = _fill_merged(rows, sheet.merged_cell_ranges) if format != "ODS" else set()
         margin = sheet.start[1] if sheet.start else 0
         yield Grid(source, enumerate((list(map(_text, row[margin:])) for row in rows), 1), bands)
+
+
+def _fill_merged(rows: list[Any], ranges: Any) -> set[int]:
+    """Returns the numbers of the rows that hold one text, merged across columns."""
+    bands = set()
+    for (top, left), (bottom, right) in ranges:
+        for number, row in enumerate(rows[top : bottom + 1], top + 1):
+            row[left : right + 1] = [rows[top][left] for _ in row[left : right + 1]]
+            if right > left and len(set(map(_text, row)) - {""}) == 1:
+                bands.add(number)
+    return bands
 
 
 def _apply_styles(source: Source, rows: list[Any], styled: Any, as_shown: bool) -> None:
@@ -69,26 +69,15 @@ def _apply_styles(source: Source, rows: list[Any], styled: Any, as_shown: bool) 
             cause = f"the formula in {cell.coordinate} has no saved value."
             raise source.error(cell.row, f"{cause} Open the workbook in a spreadsheet and save it.")
         if as_shown and isinstance(value, float) and cell.number_format not in ("General", "@"):
-            if (text := _shown(value, cell.number_format)) is None:
+            if (text := shown(value, cell.number_format)) is None:
                 cause = f"the number format of {cell.coordinate} is not supported."
                 raise source.error(cell.row, f"{cause} Save the sheet as CSV.")
             row[cell.column - 1] = text
 
 
-def _shown(value: float, number_format: str) -> str | None:
-    """A number in a format of fixed decimals, with any text around it."""
-    positive, *others = re.sub(r"\\(.)", r'"\1"', _NOT_SHOWN.sub("", number_format)).split(";")
-    negative = others[0] if others and others[0] != "@" else f"-{positive}"
-    if not (found := _NUMBER_FORMAT.fullmatch(negative if value < 0 else positive)):
-        return None
-    before, grouping, zeros, decimals, after = found.groups("")
-    number = Decimal(_text(abs(value))).scaleb(2 if "%" in re.sub('".*?"', "", after) else 0)
-    number = number.quantize(Decimal(10) ** -len(decimals), ROUND_HALF_UP)
-    whole, point, fraction = format(number, ",f" if "," in grouping else "f").partition(".")
-    return f"{before}{whole.zfill(len(zeros))}{point}{fraction}{after}".replace('"', "").strip()
-
-
 def _text(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:.15g}"  # the precision that Excel shows
-    return value.value if isinstance(value, CellError) else "" if value is None else str(value)
+        return general(value)
+    if isinstance(value, CellError):
+        return value.value
+    return "" if value is None else str(value)

@@ -140,19 +140,49 @@ def test_a_workbooks_numbers_are_read_as_shown():
         (5, '0"%"'): "5%",
         (5, "0\\%"): "5%",
         (1 / 4, "General"): "0.25",
+        (2, 'General" kg"'): "2 kg",
+        (0, accounting): "$-",
+        (1.5, "0.0#"): "1.5",
+        (1500, "#,###"): "1,500",
+        (1500, "0.00E+00"): "1.50E+03",
+        (2_500_000, '0.0,,"M"'): "2.5M",
     }
     save_numbers(*cells)
     table = load(LINE | {"table": "t.xlsx"}).test["t.xlsx"]
     assert [row[1] for row in table.rows] == list(cells.values())
 
 
-@pytest.mark.parametrize(
-    "number_format", ["# ?/?", "000-0000", "[<10]0.0;0", "0.0,,", "#,##0,", "0E+00"]
-)
+@pytest.mark.parametrize("number_format", ["# ?/?", "000-0000", "[<10]0.0;0"])
 def test_a_number_format_that_cannot_be_shown_is_refused(cli, number_format):
     save_numbers((1.5, number_format))
     write(LINE | {"table": "t.xlsx"})
     assert "number format of B2" in cli.error("data", "stats", *QA, status=2)
+
+
+def test_a_header_that_repeats_one_word_is_no_title():
+    pandas.DataFrame([[1, 2], [3, 4]], columns=["Score", "Score"]).to_excel("t.xlsx", index=False)
+    table = load(LINE | {"table": "t.xlsx"}).test["t.xlsx"]
+    assert table == Table(("Score", "Score"), (("1", "2"), ("3", "4")))
+
+
+def test_the_names_in_a_pandas_index_are_kept():
+    frame = pandas.DataFrame({"Size": [88, 1]}, index=["Zürich", "Ur"])
+    (table,) = load(LINE | {"table": frame.to_dict("split")}).test.values()
+    assert table == Table(("", "Size"), (("Zürich", "88"), ("Ur", "1")))
+
+
+def test_the_encoding_of_a_table_does_not_garble_questions_in_utf_8():
+    Path("t.csv").write_text("Город\nОмск\n", "cp1251")
+    Path("q.jsonl").write_text('{"question": "Где?", "table": "t.csv", "answer": "Омск"}', "utf-8")
+    corpus = OwnQuestions().load(Sources(Path("q.jsonl"), encoding="cp1251"))
+    assert (questions(corpus)[0].text, corpus.test["t.csv"].rows) == ("Где?", (("Омск",),))
+
+
+@pytest.mark.parametrize("shift", ["", "a"])
+def test_a_long_file_in_utf_8_is_read_wherever_its_sample_ends(shift):
+    text = shift + "é" * 600_000
+    Path("q.jsonl").write_text(json.dumps(LINE | {"question": text}, ensure_ascii=False), "utf-8")
+    assert questions(OwnQuestions().load(Sources(Path("q.jsonl"))))[0].text == text
 
 
 def test_a_run_asks_everything_with_its_tasks_and_instructions(cli):

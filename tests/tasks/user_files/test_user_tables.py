@@ -194,9 +194,11 @@ pytestmark = pytest.mark.usefixtures("cli")
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_format_and_shape_gives_one_table(shape, name):
     table = expected(ROWS)
-    assert read(FORMATS[name](SHAPES[shape](ROWS)), name).test == {
-        f"user:{table.digest[:12]}": table
-    }
+    # With little prose around it, "Ménière" may as well be "Méničre" in Windows-1250.
+    is_doubtful = name == "german.CSV" and shape in ("numbered", "printed", "ticks")
+    content = FORMATS[name](SHAPES[shape](ROWS))
+    corpus = read(content, name, encoding="cp1252" if is_doubtful else None)
+    assert corpus.test == {f"user:{table.digest[:12]}": table}
 
 
 def test_formats_and_shapes_give_the_same_questions(cli):
@@ -228,7 +230,10 @@ def test_any_table_survives_any_shape(name):
     @settings(max_examples=15)
     @given(diagnoses(), st.sampled_from(list(SHAPES)))
     def check(rows, shape):
-        assert [*read(FORMATS[name](SHAPES[shape](rows)), name).test.values()] == [expected(rows)]
+        # Made-up words give no clue to a code page.
+        encoding = "cp1252" if name == "german.CSV" else None
+        corpus = read(FORMATS[name](SHAPES[shape](rows)), name, encoding=encoding)
+        assert [*corpus.test.values()] == [expected(rows)]
 
     check()
 
@@ -274,6 +279,8 @@ FLU_AND_COLD = {"Cold": ("sneezing",), "Flu": ("cough", "fever")}
         "kind,disease,symptom\ndisease,Flu,fever\ndisease,Flu,cough\ndisease,Cold,sneezing",
         "No.,Disease,fever,cough,sneezing,Notes\n0,Flu,Yes,TRUE,no,often\n1,Cold,,n,✓,mild",
         "Row index,Disease,fever,cough,sneezing,Symptom count\n0,Flu,1,1,0,2\n1,Cold,0,0,1,1",
+        ",Disease,Symptom,Weight\n0,Flu,fever,0.6\n1,Flu,cough,40%\n2,Cold,sneezing,1",
+        "Disease,Prevalence,Symptom\nFlu,5%,fever\n,,cough\nCold,20%,sneezing",
         "Disease,Symptom,Contagious\nFlu,fever,yes\nFlu,cough,yes\nCold,sneezing,no",
         "Disease,fever,cough,sneezing\n,-,-,-\n\x1b[32mFlu\x1b[0m,1,1,0\nCold,0,0,1",
         'Disease,Key symptoms,Other symptoms\nFlu,"fever, cough",-\nCold,,sneezing',
@@ -562,6 +569,7 @@ def test_notes_stay_short_and_cannot_control_a_terminal():
         ("Disease,Signs (absent/denied)\nA,a\nB,b", "no column of symptoms or signs"),
         ("Disease,fever,cough,Outcome\nA,1,0,Negative", "--column present='Outcome'"),
         ("Disease,Symptom,Seen\nA,a,Y\nA,b,N\nB,b,Y", "--column present='Seen'"),
+        ("Disease,Symptom,Weight\nA,a,0.6\nA,b,0\nB,b,1", "--column ignore='Weight'"),
         ("Disease,Symptom,Frequency\nA,a,Often\nB,b,Excluded (0%)", "--column ignore='Frequency'"),
         ("Disease,Symptoms\nA,a\n#REF!,b", "line 3: '#REF!' is not a diagnosis"),
         (workbook([["Disease", "Symptoms"], ["A", "=B3"], ["B", "b"]]), "B2 has no saved value"),
@@ -642,6 +650,29 @@ def test_column_divides_a_matrix_into_symptoms_and_signs():
 @pytest.mark.parametrize("name", ["Ménière", "Sjögren®", "Behçet – 38 °C"])
 def test_a_short_windows_file_keeps_its_accents(name):
     assert name in rows_of(f"Disease,Symptoms\r\n{name},a\r\nZ,b".encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    ("row", "encoding"),
+    [
+        ("Грипп,боль в горле", "cp1251"),
+        ("Grypa,gorączka; kaszel; ból mięśni", "cp1250"),
+        ("Γρίπη,πυρετός; βήχας", "cp1253"),
+        ("Grip,ateş; baş ağrısı", "cp1254"),
+        ("流感,发热；咳嗽；头痛", "gbk"),
+    ],
+)
+def test_another_code_page_is_refused_until_it_is_named(row, encoding):
+    content = f"Disease,Symptoms\r\n{row}\r\nZ,b".encode(encoding)
+    with pytest.raises(UsageError, match="--encoding"):
+        rows_of(content)
+    assert row.partition(",")[0] in rows_of(content, encoding=encoding)
+
+
+def test_json_lines_of_tables_may_be_in_the_windows_code_page():
+    assert [*read(jsonl(listed(ROWS)).encode("cp1252"), "t.jsonl").test.values()] == [
+        expected(ROWS)
+    ]
 
 
 def test_encoding_names_any_other_code_page(cli):
