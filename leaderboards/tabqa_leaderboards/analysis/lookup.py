@@ -110,7 +110,7 @@ class Finder:
     def pair(self, a: Named, b: Named) -> tuple[Entry, Entry]:
         """Two names settle each other: what counts is the question set that both were run on."""
         these, those = self.entries(a), self.entries(b)
-        if alike := _on_the_same_questions(these, those):
+        if alike := self._on_the_same_questions(these, those):
             these = [entry for entry in these if any(entry is x for x, _ in alike)]
             those = [entry for entry in those if any(entry is y for _, y in alike)]
         for name, entries in ((a, these), (b, those)):
@@ -127,7 +127,7 @@ class Finder:
 
     def across_suites(self, a: Named, b: Named) -> Rivals | None:
         """`None` unless each name is one model, and they share several suites or splits."""
-        alike = _on_the_same_questions(self.entries(a), self.entries(b))
+        alike = self._on_the_same_questions(self.entries(a), self.entries(b))
         pairs = {_board_key(x.runs[0]): (x, y) for x, y in alike if x.runs is not y.runs}
         if len(pairs) < max(len(alike), 2) or len({(x.label, y.label) for x, y in alike}) > 1:
             return None
@@ -172,6 +172,15 @@ class Finder:
         wanted = [*self.only.items(), ("seed", self.seeds)]
         limits = [f"{key} {' or '.join(map(str, values))}" for key, values in wanted if values]
         raise unknown_name(f"run of {', '.join(limits)}:" if limits else "run", name, labels)
+
+    def _on_the_same_questions(self, a: list[Entry], b: list[Entry]) -> list[tuple[Entry, Entry]]:
+        alike = [(x, y) for x in a for y in b if _board_key(x.runs[0]) == _board_key(y.runs[0])]
+        # A misspelt suite among several would otherwise drop out of the comparison unseen.
+        for option, wanted in self.only.items():
+            shared = {getattr(x.runs[0].info, option) for x, _ in alike}
+            if alike and len(wanted) > 1 and (missing := set(wanted) - shared):
+                raise UsageError(f"A and B share no runs of the {option} {min(missing)!r}.")
+        return alike
 
     def _is_wanted(self, run: Run) -> bool:
         return sources.is_wanted(run, self.only) and (not self.seeds or run.info.seed in self.seeds)
@@ -226,10 +235,6 @@ def _describes(name: str, row: ModelRow) -> bool:
 
 def _board_key(run: Run) -> tuple[object, ...]:
     return questions_key(run), scoring_key(run)
-
-
-def _on_the_same_questions(these: list[Entry], those: list[Entry]) -> list[tuple[Entry, Entry]]:
-    return [(x, y) for x in these for y in those if _board_key(x.runs[0]) == _board_key(y.runs[0])]
 
 
 def _ambiguous(name: str, entries: Sequence[Entry]) -> UsageError:

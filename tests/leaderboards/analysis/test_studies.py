@@ -215,6 +215,10 @@ def test_an_overall_loss_fails_a_job_though_no_single_suite_shows_it(cli):
     result = compared(cli, "old", "new")
     assert [row["difference"]["significant"] for row in result["rows"]] == [True] + [False] * 4
     assert cli("compare", "old", "new", "--fail-if-worse").exit_code == 1
+    suites = "--suite", "s0", "--suite", "unshared"
+    assert "no runs of the suite 'unshared'" in cli.error(
+        "compare", "old", "new", *suites, status=2
+    )
     runs = [[run for run in cli.runs() if run.info.model == model] for model in ("old", "new")]
     assert tabqa_leaderboards.compare(*runs).p_value == result["p_value"]
 
