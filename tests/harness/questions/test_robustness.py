@@ -102,7 +102,7 @@ def test_a_group_leaves_out_what_a_suite_or_a_model_cannot_take(cli):
     overlap, first_row = (set(each.info.perturbations) for each in cli.runs())
     layout = {"shuffle_rows", "shuffle_columns", "transpose", "add_empty_rows", "pad_rows"}
     assert first_row == {"none", "typos", *layout} and first_row - overlap == {"transpose"}
-    assert "Leaving transpose out on biotabqa: it needs" in result.stderr
+    assert "Leaving transpose for overlap out on biotabqa: it needs" in result.stderr
     assert "needs diagnosis tables" in cli.error("run", "--model=overlap", "--perturb=transpose")
     cli.ok("run", "--model", "first_row", *questions(("a", "Capital?", "Lima")), "--perturb=layout")
     assert set(cli.runs()[-1].info.perturbations) == {"none", *layout} - {"pad_rows"}

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -281,6 +281,8 @@ def test_local_workers_listen_on_loopback_only_and_keep_stdout_clean(cli):
             psutil.Process(process.pid),
             *psutil.Process(process.pid).children(recursive=True),
         ]
-        hosts |= {c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"}
+        for member in family:
+            with suppress(psutil.NoSuchProcess):  # a short-lived child may have ended
+                hosts |= {c.laddr.ip for c in member.net_connections() if c.status == "LISTEN"}
     assert json.loads(process.communicate()[0]) and hosts == {"127.0.0.1"}
     assert_as_in_one_process(cli, *call)

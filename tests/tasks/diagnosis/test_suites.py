@@ -102,7 +102,7 @@ def test_lay_asks_of_a_users_tables_what_the_ontology_knows_and_each_finding_onc
         "1,B,jaundice",
         "1,C,Jaundice",
         "2,D,epistaxis",
-        "2,E,x",
+        "2,E,another thing",
     ]
     Path("mine.csv").write_text("\n".join(["Table,Diagnosis,Symptoms", *lines]))
     printed = cli.ok(
