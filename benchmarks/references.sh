@@ -13,13 +13,12 @@ tabqa-bench reproduce --out "$out"
 run "${light[@]}" --split 1 --split 2 --split 3
 run "${light[@]}" --suite lay --suite negation --suite long
 run --model random --model first_row --model overlap --suite instruct --suite reason
-run --model mtm --model inmtm --suite instruct --perturb paper
+run --model inmtm --suite instruct --perturb paper
 run --model inmtm --suite instruct \
   --perturb mismatched_prompt,mismatched_example,no_prompt,no_example,no_instruction,paraphrase
 run --model hf-qa:distilbert/distilbert-base-cased-distilled-squad
 run --model hf:google/flan-t5-small --model hf:google/flan-t5-base
 run --model hf:HuggingFaceTB/SmolLM2-135M-Instruct
-run --model inmtm --suite lay --suite negation
 
 # DATA may name a folder of local copies. Otherwise the data sets are downloaded.
 public() { run ${DATA:+--data "$DATA"} "$@"; }
